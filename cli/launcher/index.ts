@@ -1,0 +1,3 @@
+export { startServers } from './launch.js';
+export { type NatsServer, startNats } from './nats.js';
+export type { LaunchOptions, RabbitNode, ServerProcess, Servers } from './servers.js';
