@@ -1,0 +1,107 @@
+import { randomBytes } from 'node:crypto';
+import type { Route, Workload } from './workload.js';
+
+interface Slot {
+  body: Buffer;
+  sentAt: number;
+  awaitedSubscribers: number;
+}
+
+/** Message n uses slot n modulo the window, so no body is allocated while the clock runs. */
+export class CheckedRun {
+  readonly latencies: Float64Array;
+  failure?: Error;
+  private readonly slots: Slot[];
+  private readonly received: number[];
+  private sent = 0;
+  private confirmed = 0;
+  private delivered = 0;
+  private wake?: () => void;
+
+  constructor(
+    private readonly name: string,
+    private readonly workload: Workload,
+  ) {
+    const { bodyBytes, inFlight, subscribers, messages, warmUpMessages = 0 } = workload;
+    this.latencies = new Float64Array(warmUpMessages + messages);
+    this.slots = Array.from({ length: inFlight }, () => ({
+      body: randomBytes(bodyBytes),
+      sentAt: 0,
+      awaitedSubscribers: 0,
+    }));
+    this.received = new Array<number>(subscribers).fill(0);
+  }
+
+  async sendThrough(route: Route, total: number): Promise<void> {
+    const stallCheck = this.watchForStall();
+    try {
+      while (!this.failure && this.finished < total) {
+        while (this.sent < Math.min(total, this.finished + this.slots.length)) this.sendNext(route);
+        await new Promise<void>((resolve) => {
+          this.wake = resolve;
+          if (this.failure) resolve();
+        });
+      }
+    } finally {
+      clearInterval(stallCheck);
+    }
+    if (this.failure) throw this.failure;
+  }
+
+  receive(subscriber: number, body: Uint8Array): void {
+    const expected = this.received[subscriber] ?? this.sent;
+    const slot = this.slotOf(expected);
+    if (expected >= this.sent || !slot.body.equals(body)) {
+      const found = body.length < 4 ? 'a truncated one' : Buffer.from(body).readUInt32BE();
+      const problem = found === expected ? 'it was altered' : `got ${found}`;
+      this.fail(
+        new Error(`${this.name}: subscriber ${subscriber} expected message ${expected}, but ${problem}.`),
+      );
+      return;
+    }
+    this.received[subscriber] = expected + 1;
+    if (--slot.awaitedSubscribers > 0) return;
+    this.latencies[this.delivered++] = performance.now() - slot.sentAt;
+    this.resume();
+  }
+
+  private get finished(): number {
+    return Math.min(this.confirmed, this.delivered);
+  }
+
+  private slotOf(message: number): Slot {
+    return this.slots[message % this.slots.length] as Slot;
+  }
+
+  private sendNext(route: Route): void {
+    const slot = this.slotOf(this.sent);
+    slot.body.writeUInt32BE(this.sent++);
+    slot.awaitedSubscribers = this.workload.subscribers;
+    slot.sentAt = performance.now();
+    route.send(slot.body).then(this.confirm, this.fail);
+  }
+
+  private readonly confirm = (): void => {
+    this.confirmed++;
+    this.resume();
+  };
+
+  private readonly fail = (error: unknown): void => {
+    this.failure ??= error as Error;
+    this.resume();
+  };
+
+  private resume(): void {
+    this.wake?.();
+    this.wake = undefined;
+  }
+
+  private watchForStall(): NodeJS.Timeout {
+    let before = this.finished;
+    return setInterval(() => {
+      const counts = `${this.sent} sent, ${this.confirmed} confirmed, ${this.delivered} delivered to all`;
+      if (this.finished === before) this.fail(new Error(`${this.name} stalled: ${counts}.`));
+      before = this.finished;
+    }, this.workload.stallMs ?? 30_000);
+  }
+}

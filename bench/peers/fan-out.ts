@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { type Channel, type ChannelModel, type ConfirmChannel, connect, type Message } from 'amqplib';
+import type { Audience } from '../workload.js';
+
+/** As wide as the driver's window, so that credit is never what holds a consumer back. */
+const prefetch = 2000;
+
+/** What the two RabbitMQ peers share: a fan-out exchange with a quorum queue for each subscriber. */
+export class FanOut {
+  readonly exchange = `bench-${randomUUID()}`;
+  private readonly connections: ChannelModel[] = [];
+  private readonly queues: string[] = [];
+
+  constructor(private readonly amqpUrl: string) {}
+
+  async subscribe({ subscribers, onMessage }: Audience): Promise<void> {
+    for (let subscriber = 0; subscriber < subscribers; subscriber++) {
+      const { channel, queue } = await this.openQueue();
+      await channel.assertExchange(this.exchange, 'fanout');
+      await channel.bindQueue(queue, this.exchange, '');
+      const acknowledge = cumulativeAcknowledger(channel);
+      await channel.consume(queue, (message) => {
+        if (!message) return;
+        onMessage(subscriber, message.content);
+        acknowledge(message);
+      });
+    }
+  }
+
+  /** A new queue, and a connection of its own to consume it on. */
+  async openQueue(): Promise<{ channel: Channel; queue: string }> {
+    const channel = await (await this.connect()).createChannel();
+    const queue = `${this.exchange}-${this.queues.length}`;
+    await channel.assertQueue(queue, { arguments: { 'x-queue-type': 'quorum' } });
+    this.queues.push(queue);
+    await channel.prefetch(prefetch);
+    return { channel, queue };
+  }
+
+  /** On a connection of its own, since RabbitMQ slows a publisher's whole connection. */
+  async openPublisher(): Promise<ConfirmChannel> {
+    return (await this.connect()).createConfirmChannel();
+  }
+
+  async close(): Promise<void> {
+    const channel = await (await this.connect()).createChannel();
+    for (const queue of this.queues) await channel.deleteQueue(queue);
+    await channel.deleteExchange(this.exchange);
+    await Promise.all(this.connections.map((connection) => connection.close()));
+  }
+
+  private async connect(): Promise<ChannelModel> {
+    const connection = await connect(this.amqpUrl, { noDelay: true });
+    this.connections.push(connection);
+    return connection;
+  }
+}
+
+export function publishConfirmed(
+  channel: ConfirmChannel,
+  exchange: string,
+  key: string,
+  body: Buffer,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    channel.publish(exchange, key, body, { persistent: true }, (error: Error | null) =>
+      error ? reject(error) : resolve(),
+    );
+  });
+}
+
+/** One acknowledgement covers all the messages handled in a turn of the event loop. Call it in order. */
+export function cumulativeAcknowledger(channel: Channel): (message: Message) => void {
+  let latest: Message | undefined;
+  const flush = (): void => {
+    if (latest) channel.ack(latest, true);
+    latest = undefined;
+  };
+  return (message) => {
+    if (!latest) setImmediate(flush);
+    latest = message;
+  };
+}
