@@ -1,0 +1,40 @@
+import type { RecipientStatus } from './api/messages.js';
+import type { Request } from './api/requests.js';
+
+/** The sender of every notice. No member can take this name. */
+export const noticeSender = 'quayside';
+
+/** A notice about many messages gives their number, and names this many at most. */
+export const idsPerNotice = 100;
+
+interface AboutMessages {
+  channel: string;
+  count: number;
+  ids: string[];
+}
+
+/** The JSON body of each type of message that the gateway itself sends. */
+export interface Notices {
+  'quayside.request.made': Request;
+  'quayside.request.decided': Request;
+  'quayside.channel.handed-over': { channel: string; from: string; to: string; by: string };
+  'quayside.message.held': AboutMessages & { sender: string };
+  'quayside.message.held-reminder': { channel: string; count: number; oldestSentAt: string };
+  'quayside.message.rejected': AboutMessages & { rejectedBy: string; reason: string };
+  /** `recipient` is null for messages that ended while they were held. */
+  'quayside.message.undelivered': AboutMessages & {
+    recipient: string | null;
+    status: RecipientStatus;
+    reason: string;
+  };
+  'quayside.subscription.gap': { channel: string; member: string; count: number };
+  'quayside.subscription.stalled': {
+    channel: string;
+    member: string;
+    messages: number;
+    oldestAgeSeconds: number;
+    blockingId: string;
+  };
+}
+
+export type Notice = { [Type in keyof Notices]: { type: Type; body: Notices[Type] } }[keyof Notices];
