@@ -1,0 +1,38 @@
+import { DataSource } from 'typeorm';
+import { CreateRegistry1798761600000 } from './1798761600000-create-registry.js';
+import { CreateLeases1798761600001 } from './1798761600001-create-leases.js';
+import { CreateMessagePath1798761600002 } from './1798761600002-create-message-path.js';
+
+const migrations = [CreateRegistry1798761600000, CreateLeases1798761600001, CreateMessagePath1798761600002];
+
+/** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */
+export async function migrate(url: string): Promise<void> {
+  const source = await new DataSource({
+    type: 'postgres',
+    url,
+    migrations,
+    connectTimeoutMS: 5000,
+  }).initialize();
+  try {
+    const lock = source.createQueryRunner();
+    await lock.query("SELECT pg_advisory_lock(hashtext('quayside migrations'))");
+    await refuseUnusable(source);
+    await source.runMigrations({ transaction: 'all' });
+  } finally {
+    await source.destroy();
+  }
+}
+
+async function refuseUnusable(source: DataSource): Promise<void> {
+  const [database] = await source.query<{ encoding: string; migrated: boolean }[]>(
+    "SELECT current_setting('server_encoding') AS encoding, to_regclass('migrations') IS NOT NULL AS migrated",
+  );
+  if (database?.encoding !== 'UTF8') throw new Error('The database must have the encoding UTF8');
+  const applied = database.migrated
+    ? await source.query<{ name: string }[]>('SELECT name FROM migrations')
+    : [];
+  const unknown = applied.find(({ name }) => !migrations.some((migration) => migration.name === name));
+  if (unknown) {
+    throw new Error(`The database is newer than this gateway, which does not know ${unknown.name}`);
+  }
+}

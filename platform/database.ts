@@ -1,0 +1,74 @@
+import pg from 'pg';
+import { ignore } from '../sdk/protocol/waiting.js';
+
+/** Runs statements, whether on their own or inside a transaction. */
+export interface Sql {
+  /** A statement with a name is planned once per connection. */
+  query<Row = unknown>(text: string, values?: unknown[], name?: string): Promise<Row[]>;
+}
+
+/** Shared by the message path and TypeORM, so that both time out and read numbers alike. */
+export function poolSettings(url: string, max: number): pg.PoolConfig {
+  const types = new pg.TypeOverrides();
+  // Sequences and sizes stay far below 2^53.
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  return {
+    connectionString: url,
+    application_name: 'quayside',
+    max,
+    types,
+    keepAlive: true,
+    connectionTimeoutMillis: 5000,
+    query_timeout: 15_000,
+    // A frozen gateway must not keep its locks for longer than its leases.
+    idle_in_transaction_session_timeout: 4000,
+  };
+}
+
+export function sqlOn(client: pg.Pool | pg.ClientBase): Sql {
+  return {
+    query: async <Row>(text: string, values?: unknown[], name?: string) => {
+      return (await client.query({ text, values, name })).rows as Row[];
+    },
+  };
+}
+
+export class Database implements Sql {
+  readonly query: Sql['query'];
+  private readonly pool: pg.Pool;
+
+  constructor(url: string, connections: number, overrides: pg.PoolConfig = {}) {
+    this.pool = new pg.Pool({ ...poolSettings(url, connections), ...overrides });
+    // A broken connection fails its query; without these listeners it would also end the process.
+    this.pool.on('error', ignore);
+    this.pool.on('connect', (client) => client.on('error', ignore));
+    const sql = sqlOn(this.pool);
+    this.query = sql.query.bind(sql);
+  }
+
+  /** Commits if the work resolves. If this rejects, the commit may still have happened. */
+  async transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
+    const client = await this.pool.connect();
+    try {
+      await client.query('BEGIN');
+      const result = await work(sqlOn(client));
+      await client.query('COMMIT');
+      client.release();
+      return result;
+    } catch (error) {
+      // Closing the connection rolls back, and cannot hang as ROLLBACK on a dead one would.
+      client.release(true);
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.pool.end();
+  }
+}
+
+export function onlyRow<Row>(rows: Row[]): Row {
+  const [row] = rows;
+  if (row === undefined) throw new Error('A statement that always returns a row returned none');
+  return row;
+}

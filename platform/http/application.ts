@@ -1,0 +1,115 @@
+import express, { type Express, type NextFunction, type Request, type Response } from 'express';
+import helmet from 'helmet';
+import Type from 'typebox';
+import { Identifier, Input } from '../../sdk/protocol/api/common.js';
+import { errorCodes, invalid, QuaysideError } from '../../sdk/protocol/errors.js';
+import { type Log, publicError } from '../log.js';
+import { compileCheck } from '../schema.js';
+import { readJson } from './body.js';
+import { type Caller, parameterNames, type Route } from './route.js';
+
+export interface ApplicationOptions {
+  routes: Route[];
+  authenticate: (authorization: string | undefined, address: string) => Promise<Caller>;
+  trustedProxies: string[];
+  stopping: AbortSignal;
+  log: Log;
+}
+
+export function createApplication(options: ApplicationOptions): Express {
+  const application = express();
+  application.set('etag', false);
+  application.set('trust proxy', options.trustedProxies);
+  application.use(helmet());
+  for (const route of options.routes) {
+    application[route.method](expressPath(route.path), serve(route, options));
+  }
+  for (const path of new Set(options.routes.map((route) => route.path))) {
+    const methods = options.routes
+      .filter((route) => route.path === path)
+      .map(({ method }) => method.toUpperCase());
+    application.all(expressPath(path), (_request, response) => {
+      response.set('allow', methods.join(', '));
+      throw new QuaysideError('method_not_allowed', `${path} takes ${methods.join(', ')}`);
+    });
+  }
+  application.use(() => {
+    throw new QuaysideError('not_found', 'There is no such route; /openapi.json lists them');
+  });
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Express knows an error handler by its four parameters
+  application.use((error: unknown, request: Request, response: Response, _next: NextFunction) => {
+    const known = error instanceof URIError ? invalid('path', 'is not percent-encoded UTF-8') : error;
+    answerProblem(publicError(known, options.log), request, response);
+  });
+  return application;
+}
+
+function serve(
+  route: Route,
+  options: ApplicationOptions,
+): (request: Request, response: Response) => Promise<void> {
+  const parameters = Object.fromEntries(parameterNames(route.path).map((name) => [name, Identifier]));
+  const checkParameters = compileCheck(Type.Object(parameters), 'strings');
+  const checkQuery = compileCheck(route.query ?? Input({}), 'strings');
+  const checkBody = route.body && compileCheck(route.body, 'json');
+
+  return async (request, response) => {
+    response.setHeader('cache-control', 'no-store');
+    const { status, body } = await route.handle({
+      caller: await admit(route, request, options),
+      params: checkParameters(request.params),
+      query: checkQuery({ ...request.query }),
+      body: checkBody?.(await readJson(request)),
+      request,
+      response,
+      signal: () => whileWanted(response, options.stopping),
+    });
+    if (route.responses[status] === 'nothing') response.status(status).end();
+    else if (route.responses[status] !== 'bytes') response.status(status).json(body);
+  };
+}
+
+async function admit(
+  route: Route,
+  request: Request,
+  options: ApplicationOptions,
+): Promise<Caller | undefined> {
+  if (route.access === 'anyone') return undefined;
+  const caller = await options.authenticate(request.headers.authorization, request.ip ?? '');
+  if (route.access === 'administrator' && !caller.isAdministrator) {
+    throw new QuaysideError('forbidden', 'Only an administrator may do this');
+  }
+  return caller;
+}
+
+function whileWanted(response: Response, stopping: AbortSignal): AbortSignal {
+  const wanted = new AbortController();
+  const abort = (): void => {
+    stopping.removeEventListener('abort', abort);
+    wanted.abort();
+  };
+  stopping.addEventListener('abort', abort);
+  response.once('close', abort);
+  if (stopping.aborted || response.closed) abort();
+  return wanted.signal;
+}
+
+function answerProblem(error: QuaysideError, request: Request, response: Response): void {
+  if (response.headersSent) {
+    response.destroy();
+    return;
+  }
+  const { status, title } = errorCodes[error.code];
+  if (status === 401) response.set('www-authenticate', 'Bearer');
+  if (error.retryable)
+    response.set('retry-after', String(Math.ceil((error.details.retryAfterMs ?? 1000) / 1000)));
+  // Many clients read no answer until they have written everything.
+  request.unpipe().resume();
+  response.removeHeader('content-length');
+  response.status(status).type('application/problem+json');
+  response.json({ type: `urn:quayside:problem:${error.code}`, title, status, ...error.toProblem() });
+}
+
+function expressPath(path: string): string {
+  return path.replaceAll(/\{(\w+)\}/g, ':$1');
+}

@@ -1,0 +1,65 @@
+import { STATUS_CODES } from 'node:http';
+import type { TObject } from 'typebox';
+import { ProblemDocument } from '../../sdk/protocol/api/common.js';
+import { parameterNames, type Responses, type Route } from './route.js';
+
+const problem = {
+  description: 'An RFC 9457 problem document',
+  content: { 'application/problem+json': { schema: { $ref: '#/components/schemas/Problem' } } },
+};
+
+export function describeApi(routes: Route[]): object {
+  const paths: Record<string, Record<string, object>> = {};
+  for (const route of routes) (paths[route.path] ??= {})[route.method] = describeOperation(route);
+  return {
+    openapi: '3.1.0',
+    info: { title: 'Quayside', version: '1' },
+    paths,
+    components: {
+      schemas: { Problem: ProblemDocument },
+      securitySchemes: {
+        token: { type: 'http', scheme: 'bearer' },
+        password: { type: 'http', scheme: 'basic' },
+      },
+    },
+  };
+}
+
+function describeOperation(route: Route): object {
+  const content = route.body ? { 'application/json': { schema: route.body } } : route.raw?.content;
+  return {
+    operationId: route.operationId,
+    summary: route.summary,
+    ...(route.access === 'administrator' && { description: 'For administrators only.' }),
+    security: route.access === 'anyone' ? [] : [{ token: [] }, { password: [] }],
+    parameters: [
+      ...parameterNames(route.path).map((name) => ({
+        name,
+        in: 'path',
+        required: true,
+        schema: { type: 'string' },
+      })),
+      ...describeQuery(route.query),
+      ...Object.entries(route.raw?.headers ?? {}).map(([name, description]) => {
+        return { name, in: 'header', description, schema: { type: 'string' } };
+      }),
+    ],
+    requestBody: content && { content },
+    responses: { ...describeResponses(route.responses), default: problem },
+  };
+}
+
+function describeQuery(query: TObject | undefined): object[] {
+  const required: readonly string[] = query?.required ?? [];
+  return Object.entries(query?.properties ?? {}).map(([name, schema]) => {
+    return { name, in: 'query', required: required.includes(name), schema };
+  });
+}
+
+function describeResponses(responses: Responses): Record<string, object> {
+  const entries = Object.entries(responses).map(([status, schema]): [string, object] => {
+    const content = schema === 'bytes' ? { '*/*': {} } : { 'application/json': { schema } };
+    return [status, { description: STATUS_CODES[status], ...(schema !== 'nothing' && { content }) }];
+  });
+  return Object.fromEntries(entries);
+}

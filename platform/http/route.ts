@@ -1,0 +1,80 @@
+import type { Request, Response } from 'express';
+import type { Static, TObject, TSchema } from 'typebox';
+
+export interface Caller {
+  id: number;
+  name: string;
+  isAdministrator: boolean;
+  /** The hash of the session's token; absent when the request carried a password instead. */
+  session?: string;
+}
+
+/** Who gets as far as the handler, which then applies the rules of the thing addressed. */
+export type Access = 'anyone' | 'member' | 'administrator';
+
+type ParameterNames<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
+  ? Name | ParameterNames<Rest>
+  : never;
+
+export interface Call<Path, Allowed, Query extends TSchema, Body extends TSchema> {
+  caller: Allowed extends 'anyone' ? undefined : Caller;
+  params: Record<ParameterNames<Path>, string>;
+  query: Static<Query>;
+  body: Static<Body>;
+  request: Request;
+  response: Response;
+  /** Aborts when the client goes away or the gateway stops. */
+  signal: () => AbortSignal;
+}
+
+/** What each status answers with: JSON of a schema, nothing, or bytes that the handler writes itself. */
+export type Responses = Record<number, TSchema | 'nothing' | 'bytes'>;
+
+type Answer<Declared extends Responses> = {
+  [Status in keyof Declared]: Declared[Status] extends string
+    ? { status: Status }
+    : { status: Status; body: Static<Extract<Declared[Status], TSchema>> };
+}[keyof Declared];
+
+/** A request whose body is not JSON, and which the handler reads itself. */
+export interface RawInput {
+  content: Record<string, { schema?: object }>;
+  headers: Record<string, string>;
+}
+
+interface Description<Path, Allowed, Query, Body, Declared> {
+  method: 'get' | 'post' | 'put' | 'delete';
+  path: Path;
+  operationId: string;
+  summary: string;
+  access: Allowed;
+  query?: Query;
+  body?: Body;
+  raw?: RawInput;
+  responses: Declared;
+}
+
+export interface Route extends Description<string, Access, TObject, TSchema, Responses> {
+  handle(call: Record<keyof Call<string, Access, TSchema, TSchema>, unknown>): Promise<{
+    status: number;
+    body?: unknown;
+  }>;
+}
+
+/** One declaration gives the handler its types, the request its check, and the OpenAPI document its entry. */
+export function route<
+  const Path extends string,
+  const Allowed extends Access,
+  const Declared extends Responses,
+  Query extends TObject = TObject,
+  Body extends TSchema = TSchema,
+>(
+  description: Description<Path, Allowed, Query, Body, Declared>,
+  handle: (call: Call<Path, Allowed, Query, Body>) => Answer<Declared> | Promise<Answer<Declared>>,
+): Route {
+  return { ...description, handle } as unknown as Route;
+}
+
+export function parameterNames(path: string): string[] {
+  return path.match(/(?<=\{)\w+(?=\})/g) ?? [];
+}
