@@ -1,0 +1,160 @@
+import { EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
+import type { NewChannel, Right } from '../../sdk/protocol/api/channels.js';
+import type { Policy, Quotas } from '../../sdk/protocol/api/members.js';
+import type { Request, RequestStatus } from '../../sdk/protocol/api/requests.js';
+
+export interface RegistryState {
+  id: number;
+  /** Keeps the queues of two installations apart on one RabbitMQ. */
+  installation: string;
+  incarnation: number;
+  version: number;
+  policy: Policy;
+}
+
+/** What views follow. `version` is the registry's at the row's last change. */
+export interface Versioned {
+  id: number;
+  version: number;
+  createdAt: Date;
+  endedAt: Date | null;
+}
+
+export interface Member extends Versioned {
+  name: string;
+  key: string;
+  role: 'user' | 'administrator' | 'visitor' | 'system';
+  passwordHash: string | null;
+  invitationHash: string | null;
+  invitationExpiresAt: Date | null;
+  quotas: Partial<Quotas>;
+}
+
+export interface Channel extends Versioned, Required<NewChannel> {
+  key: string;
+  kind: 'ordinary' | 'mailbox' | 'administration' | 'visitor';
+  ownerId: number;
+}
+
+export interface Subscription extends Versioned {
+  channelId: number;
+  memberId: number;
+  right: Right;
+  moderation: 'owner' | 'none';
+  paused: boolean;
+  maxAttempts: number | null;
+  maxBacklog: number | null;
+  /** Set while the right includes reading. */
+  readerId: number | null;
+}
+
+export interface Session {
+  tokenHash: string;
+  memberId: number;
+  expiresAt: Date;
+}
+
+export interface StoredRequest {
+  id: number;
+  kind: Request['kind'];
+  status: RequestStatus;
+  /** What is asked for; only one request for it can be open. */
+  subject: string;
+  requesterId: number | null;
+  channelId: number | null;
+  details: { member: string; channel?: NewChannel; right?: Right; passwordHash?: string };
+  note: string | null;
+  reason: string | null;
+  createdAt: Date;
+  decidedAt: Date | null;
+}
+
+type ColumnType = 'text' | 'integer' | 'bigint' | 'boolean' | 'jsonb' | 'timestamptz';
+
+/** The first column is the primary key. Migrations own the constraints, so none are repeated here. */
+function entity<Row>(name: string, types: Record<keyof Row & string, ColumnType>): EntitySchema<Row> {
+  const columns = Object.entries<ColumnType>(types).map(([property, type], place) => {
+    const column: EntitySchemaColumnOptions = {
+      type,
+      name: property.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+      primary: place === 0,
+      generated: property === 'id' || undefined,
+    };
+    return [property, column];
+  });
+  return new EntitySchema<Row>({ name, columns: Object.fromEntries(columns) as object });
+}
+
+const versioned = {
+  id: 'integer',
+  version: 'bigint',
+  createdAt: 'timestamptz',
+  endedAt: 'timestamptz',
+} as const;
+
+export const RegistryStates = entity<RegistryState>('registry', {
+  id: 'integer',
+  installation: 'text',
+  incarnation: 'integer',
+  version: 'bigint',
+  policy: 'jsonb',
+});
+
+export const Members = entity<Member>('members', {
+  ...versioned,
+  name: 'text',
+  key: 'text',
+  role: 'text',
+  passwordHash: 'text',
+  invitationHash: 'text',
+  invitationExpiresAt: 'timestamptz',
+  quotas: 'jsonb',
+});
+
+export const Channels = entity<Channel>('channels', {
+  ...versioned,
+  name: 'text',
+  key: 'text',
+  kind: 'text',
+  ownerId: 'integer',
+  collecting: 'boolean',
+  description: 'text',
+  moderation: 'text',
+  allowUnread: 'boolean',
+  remindAfterSeconds: 'integer',
+  stallAfterSeconds: 'integer',
+});
+
+export const Subscriptions = entity<Subscription>('subscriptions', {
+  ...versioned,
+  channelId: 'integer',
+  memberId: 'integer',
+  right: 'text',
+  moderation: 'text',
+  paused: 'boolean',
+  maxAttempts: 'integer',
+  maxBacklog: 'integer',
+  readerId: 'integer',
+});
+
+export const Sessions = entity<Session>('sessions', {
+  tokenHash: 'text',
+  memberId: 'integer',
+  expiresAt: 'timestamptz',
+});
+
+export const Requests = entity<StoredRequest>('requests', {
+  id: 'integer',
+  kind: 'text',
+  status: 'text',
+  subject: 'text',
+  requesterId: 'integer',
+  channelId: 'integer',
+  details: 'jsonb',
+  note: 'text',
+  reason: 'text',
+  createdAt: 'timestamptz',
+  decidedAt: 'timestamptz',
+});
+
+export const entities = [RegistryStates, Members, Channels, Subscriptions, Sessions, Requests];

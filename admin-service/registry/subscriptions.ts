@@ -1,0 +1,104 @@
+import { IsNull } from 'typeorm';
+import type { Right, SubscriptionChange } from '../../sdk/protocol/api/channels.js';
+import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { type Channel, Channels, type Subscription, Subscriptions } from './entities.js';
+import type { Change } from './registry.js';
+import { includesReading } from './rights.js';
+
+export function findSubscription(
+  change: Change,
+  channel: Channel,
+  memberId: number,
+): Promise<Subscription | null> {
+  return change.manager.findOneBy(Subscriptions, { channelId: channel.id, memberId, endedAt: IsNull() });
+}
+
+/** A subscription starts at read, except where subscribers cannot read. */
+export function startingRight(channel: Channel, memberId: number): Right {
+  return channel.collecting && memberId !== channel.ownerId ? 'write' : 'read';
+}
+
+export function checkRight(channel: Channel, memberId: number, right: Right): void {
+  if (channel.collecting && memberId !== channel.ownerId && includesReading(right)) {
+    const detail = `${channel.name} is a collecting channel, which only its owner reads; the right must be write`;
+    throw new QuaysideError('conflict', detail);
+  }
+}
+
+/** Creates a subscription, or changes the terms given. */
+export async function subscribe(
+  change: Change,
+  channel: Channel,
+  memberId: number,
+  terms: SubscriptionChange,
+  force = false,
+): Promise<{ subscription: Subscription; created: boolean }> {
+  await change.update(Channels, channel);
+  const existing = await findSubscription(change, channel, memberId);
+  const right = terms.right ?? existing?.right ?? startingRight(channel, memberId);
+  checkRight(channel, memberId, right);
+
+  let readerId = existing?.readerId ?? null;
+  if (includesReading(right)) {
+    readerId ??= await change.traffic.startReading(change.sql, channel, memberId);
+  } else if (existing) {
+    await endReading(change, existing, force, 'The recipient lost the right to read');
+    readerId = null;
+  }
+
+  const fields = { ...terms, right, readerId };
+  if (existing) return { subscription: await change.update(Subscriptions, existing, fields), created: false };
+  const defaults = { moderation: 'owner', paused: false, maxAttempts: null, maxBacklog: null } as const;
+  const subscription = await change.insert(Subscriptions, {
+    channelId: channel.id,
+    memberId,
+    ...defaults,
+    ...fields,
+  });
+  return { subscription, created: true };
+}
+
+export async function unsubscribe(
+  change: Change,
+  subscription: Subscription,
+  force: boolean,
+  reason: string,
+): Promise<void> {
+  await lockChannelOf(change, subscription);
+  await endReading(change, subscription, force, reason);
+  await change.update(Subscriptions, subscription, { readerId: null, endedAt: new Date() });
+}
+
+/** Locks their channels first, so that the count stays true until the change commits. */
+export async function countUndelivered(change: Change, subscriptions: Subscription[]): Promise<number> {
+  let count = 0;
+  for (const subscription of subscriptions) {
+    if (subscription.readerId === null) continue;
+    await lockChannelOf(change, subscription);
+    count += await change.traffic.countUndelivered(change.sql, subscription.readerId);
+  }
+  return count;
+}
+
+export function refuseToDiscard(count: number): void {
+  if (count === 0) return;
+  const messages = count === 1 ? '1 undelivered message' : `${count} undelivered messages`;
+  throw new QuaysideError('undelivered_messages', `This would discard ${messages}; use force=true to do so`, {
+    count,
+  });
+}
+
+async function endReading(
+  change: Change,
+  subscription: Subscription,
+  force: boolean,
+  reason: string,
+): Promise<void> {
+  if (subscription.readerId === null) return;
+  if (!force) refuseToDiscard(await countUndelivered(change, [subscription]));
+  await change.traffic.endReading(change.sql, subscription.readerId, reason);
+}
+
+async function lockChannelOf(change: Change, { channelId }: Subscription): Promise<void> {
+  await change.update(Channels, await change.manager.findOneByOrFail(Channels, { id: channelId }));
+}

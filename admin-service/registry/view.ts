@@ -1,0 +1,149 @@
+import { type DataSource, MoreThan } from 'typeorm';
+import type { Quotas } from '../../sdk/protocol/api/members.js';
+import { coalesce } from '../../sdk/protocol/waiting.js';
+import {
+  type Channel,
+  Channels,
+  type Member,
+  Members,
+  type RegistryState,
+  RegistryStates,
+  type Subscription,
+  Subscriptions,
+} from './entities.js';
+import { nameKey, notFound } from './names.js';
+import { isRegistered, transact } from './registry.js';
+
+export type Reader = Subscription & { readerId: number };
+
+/** Rows by id for good, since old messages name them, and by name until they end. */
+class Directory<Row extends Member | Channel> {
+  readonly byId = new Map<number, Row>();
+  readonly byKey = new Map<string, Row>();
+
+  put(row: Row): void {
+    this.byId.set(row.id, row);
+    if (!row.endedAt) this.byKey.set(row.key, row);
+    else if (this.byKey.get(row.key)?.id === row.id) this.byKey.delete(row.key);
+  }
+
+  get(id: number): Row {
+    const row = this.byId.get(id);
+    if (!row) throw new Error(`The registry view has no row ${id} yet`);
+    return row;
+  }
+}
+
+/** The registry in memory, as of one version, so that a message costs no look-up in PostgreSQL. */
+export class RegistryView {
+  /** Loads what has changed. On return, the view has every change that was committed before the call. */
+  readonly refresh = coalesce(() => this.loadChanges());
+  private readonly members = new Directory<Member>();
+  private readonly channels = new Directory<Channel>();
+  private readonly subscriptions = new Map<number, Map<number, Subscription>>();
+  private readonly readersById = new Map<number, Reader>();
+  private readonly readersByChannel = new Map<number, Reader[]>();
+  private readonly listeners: (() => unknown)[] = [];
+  /** The version that every listener has acted on. */
+  appliedVersion = -1;
+
+  private constructor(
+    private readonly store: DataSource,
+    public state: RegistryState,
+  ) {}
+
+  static async load(store: DataSource): Promise<RegistryView> {
+    const view = new RegistryView(store, await store.manager.findOneByOrFail(RegistryStates, { id: 1 }));
+    await view.refresh();
+    return view;
+  }
+
+  /** A change is not in force until the promises that listeners return have resolved. */
+  onChange(listener: () => unknown): void {
+    this.listeners.push(listener);
+  }
+
+  member(id: number): Member {
+    return this.members.get(id);
+  }
+
+  channel(id: number): Channel {
+    return this.channels.get(id);
+  }
+
+  findMember(name: string): Member | undefined {
+    return this.members.byKey.get(nameKey(name));
+  }
+
+  memberNamed(name: string): Member {
+    const member = this.findMember(name);
+    if (!member || !isRegistered(member)) throw notFound('member', name);
+    return member;
+  }
+
+  channelNamed(name: string): Channel {
+    const channel = this.channels.byKey.get(nameKey(name));
+    if (channel) return channel;
+    throw name.startsWith('@') ? notFound('member', name.slice(1)) : notFound('channel', name);
+  }
+
+  subscription(channelId: number, memberId: number): Subscription | undefined {
+    return this.subscriptions.get(channelId)?.get(memberId);
+  }
+
+  /** Undefined once the right to read has ended. */
+  reader(readerId: number): Reader | undefined {
+    return this.readersById.get(readerId);
+  }
+
+  readersOf(channelId: number): readonly Reader[] {
+    let readers = this.readersByChannel.get(channelId);
+    if (!readers) {
+      readers = [...(this.subscriptions.get(channelId)?.values() ?? [])].filter(isReader);
+      this.readersByChannel.set(channelId, readers);
+    }
+    return readers;
+  }
+
+  quotasOf(member: Member): Quotas {
+    return { ...this.state.policy.quotas, ...member.quotas };
+  }
+
+  /** For a caller that has read rows from the database, which may be newer than the view. */
+  async catchUp(version?: number): Promise<void> {
+    version ??= (await this.store.manager.findOneByOrFail(RegistryStates, { id: 1 })).version;
+    if (version > this.state.version) await this.refresh();
+  }
+
+  private async loadChanges(): Promise<void> {
+    const changed = { where: { version: MoreThan(this.appliedVersion) }, order: { id: 'ASC' } } as const;
+    const loaded = await transact(this.store, 'REPEATABLE READ', async (manager) => ({
+      state: await manager.findOneByOrFail(RegistryStates, { id: 1 }),
+      members: await manager.find(Members, changed),
+      channels: await manager.find(Channels, changed),
+      subscriptions: await manager.find(Subscriptions, changed),
+    }));
+    this.state = loaded.state;
+    for (const member of loaded.members) this.members.put(member);
+    for (const channel of loaded.channels) this.channels.put(channel);
+    for (const subscription of loaded.subscriptions) this.putSubscription(subscription);
+    await Promise.all(this.listeners.map((listener) => listener()));
+    this.appliedVersion = loaded.state.version;
+  }
+
+  private putSubscription(subscription: Subscription): void {
+    const { channelId, memberId } = subscription;
+    const ofChannel = this.subscriptions.get(channelId) ?? new Map<number, Subscription>();
+    this.subscriptions.set(channelId, ofChannel);
+    this.readersByChannel.delete(channelId);
+    this.readersById.delete(ofChannel.get(memberId)?.readerId ?? 0);
+    ofChannel.delete(memberId);
+    if (subscription.endedAt) return;
+    ofChannel.set(memberId, subscription);
+    if (isReader(subscription)) this.readersById.set(subscription.readerId, subscription);
+  }
+}
+
+function isReader(subscription: Subscription): subscription is Reader {
+  return subscription.readerId !== null;
+}

@@ -1,0 +1,20 @@
+import type { Route } from '../../platform/http/route.js';
+import { channelRoutes } from './channels.js';
+import { memberRoutes } from './members.js';
+import { policyRoutes } from './policy.js';
+import { requestRoutes } from './requests.js';
+import type { AdminServices } from './services.js';
+import { sessionRoutes } from './sessions.js';
+import { subscriptionRoutes } from './subscriptions.js';
+
+export function adminRoutes(services: AdminServices): Route[] {
+  const groups = [
+    sessionRoutes,
+    memberRoutes,
+    policyRoutes,
+    channelRoutes,
+    subscriptionRoutes,
+    requestRoutes,
+  ];
+  return groups.flatMap((routes) => routes(services));
+}

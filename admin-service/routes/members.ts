@@ -1,0 +1,96 @@
+import { In, IsNull, MoreThan } from 'typeorm';
+import { type Caller, route, type Route } from '../../platform/http/route.js';
+import { loadPage } from '../../platform/paging.js';
+import { Force, PageOf, Paging } from '../../sdk/protocol/api/common.js';
+import * as api from '../../sdk/protocol/api/members.js';
+import { type Member, Members } from '../registry/entities.js';
+import { register, unregister } from '../registry/members.js';
+import { requireOneOf } from '../registry/rights.js';
+import type { RegistryView } from '../registry/view.js';
+import { hashIfGiven } from '../sessions/passwords.js';
+import type { AdminServices } from './services.js';
+
+export function presentMember(view: RegistryView, member: Member, caller?: Caller): api.Member {
+  return {
+    name: member.name,
+    role: member.role === 'administrator' ? 'administrator' : 'user',
+    status: member.passwordHash ? 'active' : 'invited',
+    registeredAt: member.createdAt.toISOString(),
+    quotas: caller?.isAdministrator || caller?.id === member.id ? view.quotasOf(member) : undefined,
+  };
+}
+
+export function memberRoutes({ registry, view }: AdminServices): Route[] {
+  return [
+    route(
+      {
+        method: 'post',
+        path: '/v1/members',
+        operationId: 'registerMember',
+        summary: 'Register a member; with no password, the answer holds a one-time invitation',
+        access: 'administrator',
+        body: api.NewMember,
+        responses: { 201: api.RegisteredMember },
+      },
+      async ({ caller, body }) => {
+        const passwordHash = await hashIfGiven(body.password);
+        const { member, invitation } = await registry.change((change) =>
+          register(change, body.name, passwordHash),
+        );
+        return { status: 201, body: { ...presentMember(view, member, caller), ...invitation } };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/v1/members',
+        operationId: 'listMembers',
+        summary: 'List members',
+        access: 'member',
+        query: Paging,
+        responses: { 200: PageOf(api.Member) },
+      },
+      async ({ caller, query }) => {
+        const load = (after: number, take: number): Promise<Member[]> => {
+          const where = { id: MoreThan(after), role: In(['user', 'administrator']), endedAt: IsNull() };
+          return registry.store.manager.find(Members, { where, order: { id: 'ASC' }, take });
+        };
+        const present = (member: Member): api.Member => presentMember(view, member, caller);
+        return { status: 200, body: await loadPage(query, load, ({ id }) => id, present) };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/v1/members/{name}',
+        operationId: 'getMember',
+        summary: 'Show a member',
+        access: 'member',
+        responses: { 200: api.Member },
+      },
+      ({ caller, params }) => ({
+        status: 200,
+        body: presentMember(view, view.memberNamed(params.name), caller),
+      }),
+    ),
+    route(
+      {
+        method: 'delete',
+        path: '/v1/members/{name}',
+        operationId: 'unregisterMember',
+        summary: 'Unregister oneself or, as an administrator, any member that owns no channel',
+        access: 'member',
+        query: Force,
+        responses: { 204: 'nothing' },
+      },
+      async ({ caller, params, query }) => {
+        await registry.change(async (change) => {
+          const member = await change.member(params.name);
+          requireOneOf(caller, [member.id], 'the member itself');
+          await unregister(change, member, query.force ?? false);
+        });
+        return { status: 204 };
+      },
+    ),
+  ];
+}

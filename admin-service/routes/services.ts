@@ -1,0 +1,13 @@
+import type { Sql } from '../../platform/database.js';
+import type { Registry } from '../registry/registry.js';
+import type { RegistryView } from '../registry/view.js';
+import type { Authenticator } from '../sessions/authenticator.js';
+import type { VisitorLimit } from '../sessions/visitors.js';
+
+export interface AdminServices {
+  registry: Registry;
+  view: RegistryView;
+  authenticator: Authenticator;
+  visitors: VisitorLimit;
+  sql: Sql;
+}

@@ -1,0 +1,163 @@
+import { IsNull, MoreThan } from 'typeorm';
+import { type Caller, route, type Route } from '../../platform/http/route.js';
+import { loadPage } from '../../platform/paging.js';
+import * as api from '../../sdk/protocol/api/channels.js';
+import { Force, type Page, PageOf, Paging } from '../../sdk/protocol/api/common.js';
+import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { type Channel, type Member, type Subscription, Subscriptions } from '../registry/entities.js';
+import { requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
+import { findSubscription, subscribe, unsubscribe } from '../registry/subscriptions.js';
+import type { AdminServices } from './services.js';
+
+const path = '/v1/channels/{channel}/subscriptions/{member}';
+const subscribersOwnTerms = ['paused', 'maxAttempts'];
+
+export function subscriptionRoutes({ registry, view, sql }: AdminServices): Route[] {
+  const present = (subscription: Subscription): api.Subscription => ({
+    channel: view.channel(subscription.channelId).name,
+    member: view.member(subscription.memberId).name,
+    right: subscription.right,
+    moderation: subscription.moderation,
+    paused: subscription.paused,
+    maxAttempts: subscription.maxAttempts,
+    maxBacklog: subscription.maxBacklog,
+    since: subscription.createdAt.toISOString(),
+  });
+
+  const list = (
+    query: Paging,
+    of: { channelId: number } | { memberId: number },
+  ): Promise<Page<api.Subscription>> => {
+    const load = async (after: number, take: number): Promise<Subscription[]> => {
+      const where = { ...of, id: MoreThan(after), endedAt: IsNull() };
+      const subscriptions = await registry.store.manager.find(Subscriptions, {
+        where,
+        order: { id: 'ASC' },
+        take,
+      });
+      await view.catchUp();
+      return subscriptions;
+    };
+    return loadPage(query, load, ({ id }) => id, present);
+  };
+
+  return [
+    route(
+      {
+        method: 'put',
+        path,
+        operationId: 'changeSubscription',
+        summary:
+          'Subscribe a member or change its terms (owner); a subscriber may set paused and maxAttempts',
+        access: 'member',
+        query: Force,
+        body: api.SubscriptionChange,
+        responses: { 200: api.Subscription, 201: api.Subscription },
+      },
+      async ({ caller, params, query, body }) => {
+        const { subscription, created } = await registry.change(async (change) => {
+          const channel = await change.channel(params.channel);
+          const member = await change.member(params.member);
+          const isOwn =
+            member.id === caller.id && (await findSubscription(change, channel, member.id)) !== null;
+          if (!isOwn || Object.keys(body).some((term) => !subscribersOwnTerms.includes(term))) {
+            requireOwner(caller, channel);
+            requireOrdinary(channel);
+          }
+          return subscribe(change, channel, member.id, body, query.force);
+        });
+        return { status: created ? 201 : 200, body: present(subscription) };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path,
+        operationId: 'getSubscription',
+        summary: "Show a subscription's terms and backlog (subscriber, owner or administrator)",
+        access: 'member',
+        responses: { 200: api.SubscriptionStatus },
+      },
+      async ({ caller, params }) => {
+        const channel = view.channelNamed(params.channel);
+        const member = view.memberNamed(params.member);
+        const subscription = requireSubscription(
+          caller,
+          channel,
+          member,
+          view.subscription(channel.id, member.id),
+        );
+        const backlog = await registry.traffic.describeBacklog(sql, channel, subscription.readerId);
+        // A handler's error may quote the message, or the subscriber's own data.
+        if (caller.id !== member.id) delete backlog.blocking?.error;
+        return { status: 200, body: { ...present(subscription), backlog } };
+      },
+    ),
+    route(
+      {
+        method: 'delete',
+        path,
+        operationId: 'unsubscribe',
+        summary: 'End a subscription (subscriber, owner or administrator)',
+        access: 'member',
+        query: Force,
+        responses: { 204: 'nothing' },
+      },
+      async ({ caller, params, query }) => {
+        await registry.change(async (change) => {
+          const channel = await change.channel(params.channel);
+          const member = await change.member(params.member);
+          const found = await findSubscription(change, channel, member.id);
+          const subscription = requireSubscription(caller, channel, member, found);
+          requireOrdinary(channel);
+          await unsubscribe(change, subscription, query.force ?? false, 'The recipient was unsubscribed');
+        });
+        return { status: 204 };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/v1/channels/{channel}/subscriptions',
+        operationId: 'listSubscribers',
+        summary: "List a channel's subscriptions (owner or administrator)",
+        access: 'member',
+        query: Paging,
+        responses: { 200: PageOf(api.Subscription) },
+      },
+      async ({ caller, params, query }) => {
+        const channel = view.channelNamed(params.channel);
+        requireOneOf(caller, [channel.ownerId], 'the owner');
+        return { status: 200, body: await list(query, { channelId: channel.id }) };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/v1/members/{name}/subscriptions',
+        operationId: 'listSubscriptions',
+        summary: "List a member's subscriptions, its mailbox among them (the member or an administrator)",
+        access: 'member',
+        query: Paging,
+        responses: { 200: PageOf(api.Subscription) },
+      },
+      async ({ caller, params, query }) => {
+        const member = view.memberNamed(params.name);
+        requireOneOf(caller, [member.id], 'the member itself');
+        return { status: 200, body: await list(query, { memberId: member.id }) };
+      },
+    ),
+  ];
+}
+
+function requireSubscription(
+  caller: Caller,
+  channel: Channel,
+  member: Member,
+  subscription: Subscription | null | undefined,
+): Subscription {
+  requireOneOf(caller, [member.id, channel.ownerId], 'the subscriber, the owner');
+  if (!subscription)
+    throw new QuaysideError('not_found', `${member.name} is not subscribed to ${channel.name}`);
+  return subscription;
+}
