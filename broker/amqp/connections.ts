@@ -1,0 +1,118 @@
+import { type ChannelModel, connect } from 'amqplib';
+import type { Log } from '../../platform/log.js';
+import { type QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
+import { ignore, within } from '../../sdk/protocol/waiting.js';
+import { brokerFault, Line, operationMs } from './line.js';
+
+/** Well under RabbitMQ's `channel_max` of 2,047. */
+const channelsPerConnection = 500;
+const connectMs = 3000;
+
+interface Connection {
+  model: ChannelModel;
+  lines: Set<Line>;
+  opening: number;
+  alarm?: QuaysideError;
+  cut: AbortController;
+}
+
+/** Connections to whichever RabbitMQ node answers, made as lines are needed. */
+export class ConnectionPool {
+  private readonly connections = new Set<Connection>();
+  private connecting: Promise<void> | undefined;
+  private node: number;
+  private closed = false;
+
+  constructor(
+    private readonly urls: string[],
+    private readonly purpose: string,
+    private readonly log: Log,
+  ) {
+    this.node = Math.floor(Math.random() * urls.length);
+  }
+
+  /** Rejects if no node can be reached, or while a node is blocking this pool because of an alarm. */
+  async check(): Promise<void> {
+    await this.connectionWithRoom();
+  }
+
+  async open(onEnd: (fault: QuaysideError) => void = ignore): Promise<Line> {
+    const connection = await this.connectionWithRoom();
+    connection.opening++;
+    try {
+      const channel = await within(operationMs, connection.model.createConfirmChannel(), () => {
+        connection.cut.abort();
+        throw unavailable('RabbitMQ did not answer in time');
+      });
+      const line: Line = new Line(channel, (fault) => {
+        connection.lines.delete(line);
+        onEnd(fault);
+      });
+      connection.lines.add(line);
+      return line;
+    } catch (error) {
+      throw brokerFault(error);
+    } finally {
+      connection.opening--;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.connecting?.catch(ignore);
+    const closing = [...this.connections].map(async ({ model, cut }) => {
+      await within(1000, model.close().catch(ignore), ignore);
+      cut.abort();
+    });
+    await Promise.all(closing);
+  }
+
+  private async connectionWithRoom(): Promise<Connection> {
+    while (!this.closed) {
+      for (const connection of this.connections) {
+        if (connection.alarm) throw connection.alarm;
+        if (connection.lines.size + connection.opening < channelsPerConnection) return connection;
+      }
+      await (this.connecting ??= this.connectToAnyNode().finally(() => (this.connecting = undefined)));
+    }
+    throw unavailable('The gateway is stopping');
+  }
+
+  private async connectToAnyNode(): Promise<void> {
+    let failure: unknown;
+    for (let tried = 0; tried < this.urls.length && !this.closed; tried++) {
+      try {
+        await this.connectTo(new URL(this.urls[this.node++ % this.urls.length] ?? ''));
+        return;
+      } catch (error) {
+        failure = error;
+      }
+    }
+    throw unavailable('RabbitMQ cannot be reached', failure);
+  }
+
+  private async connectTo(url: URL): Promise<void> {
+    // A frozen gateway keeps its queues until RabbitMQ has missed two heartbeats.
+    if (!url.searchParams.has('heartbeat')) url.searchParams.set('heartbeat', '2');
+    const cut = new AbortController();
+    const clientProperties = { connection_name: `quayside ${this.purpose}` };
+    const options = { noDelay: true, timeout: connectMs, signal: cut.signal, clientProperties };
+    const model = await connect(url.href, options);
+    const connection: Connection = { model, lines: new Set(), opening: 0, cut };
+    model.on('error', ignore);
+    model.on('close', (error) => {
+      this.connections.delete(connection);
+      cut.abort();
+      if (!this.closed)
+        this.log.warn('Lost a RabbitMQ connection', { node: url.host, cause: error?.message });
+    });
+    model.on('blocked', (reason) => {
+      const alarm = unavailable(`RabbitMQ takes no messages while it is ${reason}`);
+      connection.alarm = alarm;
+      this.log.warn(alarm.message);
+      for (const line of connection.lines) line.end(alarm);
+    });
+    model.on('unblocked', () => (connection.alarm = undefined));
+    this.connections.add(connection);
+  }
+}

@@ -1,0 +1,47 @@
+import { unavailable } from '../../sdk/protocol/errors.js';
+import { limits } from '../../sdk/protocol/limits.js';
+import type { Line } from './line.js';
+import { declare, type Queue } from './topology.js';
+
+const options = { persistent: true, mandatory: true };
+const filler = Buffer.alloc(0);
+
+/** Publishes in the order called. After one failure, everything outstanding and everything later fails too. */
+export class Publisher {
+  constructor(private readonly line: Line) {
+    // RabbitMQ confirms a parcel that reached no queue, but returns it first.
+    line.channel.on('return', () => line.end(unavailable('A queue is missing in RabbitMQ')));
+  }
+
+  get isOpen(): boolean {
+    return this.line.isOpen;
+  }
+
+  /** In a cluster, only a binding made on the publishing channel is sure to be seen by the next publish. */
+  declare(queue: Queue): Promise<number> {
+    return declare(this.line, queue);
+  }
+
+  /**
+   * Resolves once every queue that the parcel reached has it on disk. Prefetch counts messages, not bytes, so
+   * a large parcel is followed by empty fillers that take up its share of a consumer's window.
+   */
+  publish(to: { exchange: string } | Queue, parcel: Buffer): Promise<void> {
+    const [exchange, key] = 'name' in to ? ['', to.name] : [to.exchange, ''];
+    return this.line.run(
+      (channel) =>
+        new Promise((resolve, reject) => {
+          channel.publish(exchange, key, parcel, options, (error?: Error | null) =>
+            error ? reject(error) : resolve(),
+          );
+          for (let rest = parcel.length; rest > 2 * limits.parcelBytes; rest -= limits.parcelBytes) {
+            channel.publish(exchange, key, filler);
+          }
+        }),
+    );
+  }
+
+  close(): void {
+    this.line.end();
+  }
+}

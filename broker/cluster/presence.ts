@@ -1,0 +1,99 @@
+import type { RegistryView } from '../../admin-service/registry/view.js';
+import { Database, onlyRow } from '../../platform/database.js';
+import type { Log } from '../../platform/log.js';
+import { Routine } from '../../platform/routine.js';
+import { randomToken } from '../../platform/tokens.js';
+import { unavailable } from '../../sdk/protocol/errors.js';
+import { ignore, pause } from '../../sdk/protocol/waiting.js';
+
+export interface GatewayAddress {
+  id: string;
+  address: string;
+}
+
+/** A gateway shows nobody a message on a view older than this, so a revocation need never wait longer. */
+const freshMs = 3000;
+
+/** This gateway's row in `gateways`: a heartbeat that keeps its leases, and its view, up to date. */
+export class Presence {
+  readonly self: GatewayAddress;
+  /** Its own connection, so that a busy pool cannot make the gateway look dead. */
+  private readonly database: Database;
+  private routine: Routine | undefined;
+  private confirmedAt = -Infinity;
+
+  constructor(
+    databaseUrl: string,
+    address: string,
+    private readonly view: RegistryView,
+    private readonly log: Log,
+  ) {
+    this.self = { id: randomToken(9), address };
+    this.database = new Database(databaseUrl, 2, { query_timeout: 2000, connectionTimeoutMillis: 2000 });
+  }
+
+  /** How long ago PostgreSQL last confirmed that the view is complete. */
+  get viewAgeMs(): number {
+    return performance.now() - this.confirmedAt;
+  }
+
+  get isFresh(): boolean {
+    return this.viewAgeMs < freshMs;
+  }
+
+  requireFresh(): void {
+    if (!this.isFresh) throw unavailable('The database cannot be reached');
+  }
+
+  async start(): Promise<void> {
+    // Whoever had this address before is gone, and its leases need not be waited for.
+    await this.database.query(
+      `DELETE FROM gateways WHERE address = $1 OR seen_at < now() - interval '1 day'`,
+      [this.self.address],
+    );
+    await this.beat();
+    this.routine = new Routine('The heartbeat to PostgreSQL', 500, this.log, () => this.beat());
+  }
+
+  wake(): void {
+    this.routine?.wake();
+  }
+
+  /** Returns once every gateway has this version of the registry, or has stopped delivering for lack of it. */
+  async untilInForce(version: number): Promise<void> {
+    const deadline = performance.now() + freshMs;
+    if (this.view.appliedVersion < version) await this.view.refresh();
+    for (let waitMs = 2; performance.now() < deadline; waitMs = Math.min(2 * waitMs, 100)) {
+      const behind = await this.database.query(
+        `SELECT FROM gateways WHERE id <> $1 AND registry_version < $2 AND seen_at > now() - $3 * interval '1 ms'`,
+        [this.self.id, version, freshMs],
+      );
+      if (behind.length === 0) return;
+      await pause(waitMs);
+    }
+  }
+
+  /** Frees this gateway's leases at once. */
+  async stop(): Promise<void> {
+    await this.routine?.stop();
+    await this.database.query('DELETE FROM gateways WHERE id = $1', [this.self.id]).catch(ignore);
+    await this.database.close();
+  }
+
+  private async beat(): Promise<void> {
+    const startedAt = performance.now();
+    const reported = this.view.appliedVersion;
+    const { version } = onlyRow(
+      await this.database.query<{ version: number }>(
+        `INSERT INTO gateways VALUES ($1, $2, $3, now())
+         ON CONFLICT (id) DO UPDATE SET registry_version = $3, seen_at = now()
+         RETURNING (SELECT version FROM registry)`,
+        [this.self.id, this.self.address, reported],
+        'heartbeat',
+      ),
+    );
+    if (this.view.appliedVersion < version) await this.view.refresh();
+    this.confirmedAt = startedAt;
+    if (reported < version) this.wake();
+  }
+}

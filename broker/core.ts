@@ -1,0 +1,16 @@
+import type { RegistryView } from '../admin-service/registry/view.js';
+import type { Database } from '../platform/database.js';
+import type { Log } from '../platform/log.js';
+import type { Rabbit } from './amqp/rabbit.js';
+import type { Peers } from './cluster/peers.js';
+import type { Presence } from './cluster/presence.js';
+
+/** What every part of the message path stands on. */
+export interface Core {
+  database: Database;
+  rabbit: Rabbit;
+  view: RegistryView;
+  presence: Presence;
+  peers: Peers;
+  log: Log;
+}

@@ -1,0 +1,95 @@
+import type { Channel } from '../../admin-service/registry/entities.js';
+import { onlyRow, type Sql } from '../../platform/database.js';
+import type { Backlog } from '../../sdk/protocol/api/channels.js';
+import { messageId } from '../../sdk/protocol/batch.js';
+import { noticeSender } from '../../sdk/protocol/notices.js';
+import { type Entry, entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
+import { longestEntry } from '../journal/lookup.js';
+import type { Failure } from './cursor.js';
+import { isAddressedToSql } from './entitlement.js';
+import type { Part } from './non-deliveries.js';
+
+/** The unsettled messages of reader $1: journal entries, each with the ranges of it (`part`) that are open. */
+const unsettled = `
+  FROM readers,
+    LATERAL (SELECT int8multirange(int8range(0, settled_through, '[]')) + coalesce(
+      range_agg(int8range((range->>0)::bigint, (range->>1)::bigint, '[]')), '{}') AS ranges
+      FROM json_array_elements(settled_above) AS range) AS settled,
+    LATERAL (SELECT * FROM journal WHERE channel_id = readers.channel_id
+      AND sequence > settled_through - ${longestEntry} AND sequence + count - 1 > settled_through
+      ORDER BY sequence) AS journal,
+    unnest(int8multirange(int8range(journal.sequence, journal.sequence + journal.count)) - settled.ranges) AS part
+  WHERE readers.id = $1 AND ${isAddressedToSql}`;
+
+const fromMembers = `AND journal.sender_id <> (SELECT id FROM members WHERE key = '${noticeSender}' AND ended_at IS NULL)`;
+
+export async function countUnsettled(
+  sql: Sql,
+  readerId: number,
+  notices: 'with notices' | 'without notices',
+): Promise<number> {
+  const rows = await sql.query<{ count: number }>(
+    `SELECT coalesce(sum(upper(part) - lower(part)), 0)::bigint AS count ${unsettled}
+     ${notices === 'with notices' ? '' : fromMembers}`,
+    [readerId],
+  );
+  return onlyRow(rows).count;
+}
+
+export async function countUnsettledBySender(
+  sql: Sql,
+  readerId: number,
+): Promise<{ senderId: number; count: number }[]> {
+  return sql.query(
+    `SELECT journal.sender_id AS "senderId", sum(upper(part) - lower(part))::bigint AS count ${unsettled} GROUP BY 1`,
+    [readerId],
+  );
+}
+
+export interface OpenPart extends Part {
+  ageSeconds: number;
+  failure: Failure | null;
+}
+
+/** The oldest parts of a reader's backlog. `failure` is that of a part's first message. */
+export async function oldestUnsettled(sql: Sql, readerId: number, limit: number): Promise<OpenPart[]> {
+  const rows = await selectEntries<
+    Pick<OpenPart, 'ageSeconds' | 'failure'> & { first: number; last: number }
+  >(
+    sql,
+    `SELECT ${entryColumns}, lower(part) AS first, upper(part) - 1 AS last, failures->(lower(part)::text) AS failure,
+       floor(extract(epoch FROM now() - recorded_at))::integer AS "ageSeconds"
+     ${unsettled} LIMIT $2`,
+    [readerId, limit],
+  );
+  return rows.map(({ first, last, ageSeconds, failure, ...entry }) => {
+    return {
+      of: { ...entry, sequence: sequenceOf(entry) ?? 0 },
+      range: [first, last],
+      ageSeconds,
+      failure,
+    };
+  });
+}
+
+export function firstIdOf({ of, range }: Part): string {
+  return messageId(of, range[0] - of.sequence);
+}
+
+export async function describeBacklog(sql: Sql, channel: Channel, readerId: number | null): Promise<Backlog> {
+  const [oldest] = readerId === null ? [] : await oldestUnsettled(sql, readerId, 1);
+  if (!oldest || readerId === null)
+    return { messages: 0, oldestAgeSeconds: null, stalled: false, blocking: null };
+  const { ageSeconds, failure, range } = oldest;
+  return {
+    messages: await countUnsettled(sql, readerId, 'with notices'),
+    oldestAgeSeconds: Math.max(0, ageSeconds),
+    stalled: ageSeconds >= channel.stallAfterSeconds,
+    blocking: {
+      id: firstIdOf(oldest),
+      sequence: range[0],
+      attempts: failure?.attempts ?? 0,
+      error: failure?.error,
+    },
+  };
+}

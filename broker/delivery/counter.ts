@@ -1,0 +1,198 @@
+import { onlyRow } from '../../platform/database.js';
+import { sequencesOf } from '../../sdk/protocol/batch.js';
+import { unavailable } from '../../sdk/protocol/errors.js';
+import { limits } from '../../sdk/protocol/limits.js';
+import { type Range, valuesIn } from '../../sdk/protocol/ranges.js';
+import type { Lease } from '../cluster/lease.js';
+import type { Resident } from '../cluster/residents.js';
+import type { Core } from '../core.js';
+import { type Delivery, type Dispatcher, expiredParts, expiry } from './dispatcher.js';
+import { type Claim, Loans } from './loans.js';
+import type { Fate } from './non-deliveries.js';
+import type { Credit } from './supply.js';
+
+const idleMs = 60_000;
+/** How long a borrower waits for messages that are known to be on their way, even if it asked not to wait. */
+const catchUpMs = 2000;
+
+export interface Settlement {
+  verdict: 'acknowledge' | 'retry' | 'extend' | 'reject' | 'return';
+  claims: Claim[];
+  reason: string;
+  leaseMs: number;
+}
+
+export type Loan = Delivery & { tokens: string[]; until: number };
+
+/**
+ * Where a member's receivers take turns at one subscription. A socket's receiver keeps the turn until it
+ * leaves; HTTP receivers borrow, and get nothing while an earlier message is out, which keeps the order.
+ */
+export class Counter implements Resident<Counter['calls']> {
+  private turn: { present: AbortSignal; through: number } | undefined;
+  private readonly loans = new Loans();
+  private activeAt = performance.now();
+
+  readonly calls = {
+    borrow: (ask: { max: number; waitMs: number; leaseMs: number }, signal?: AbortSignal): Promise<Loan> =>
+      this.borrow(ask, signal),
+    /** Returns the sequences whose claims were stale. */
+    settle: (settlement: Settlement): Promise<number[]> => this.settle(settlement),
+    acknowledge: (ranges: Range[]): Promise<void> => this.dispatcher.acknowledge(ranges),
+    fail: ({ sequence, reason }: { sequence: number; reason: string }): Promise<number | null> =>
+      this.dispatcher.fail(sequence, reason),
+    resume: (sequence: number): Promise<boolean> => this.resume(sequence),
+    reject: async ({ sequence, reason }: { sequence: number; reason: string }): Promise<void> => {
+      if (this.dispatcher.isOpen(sequence)) await this.dispatcher.deadLetter(sequence, reason);
+    },
+    setAside: async ({ sequence, reason }: { sequence: number; reason: string }): Promise<boolean> => {
+      const ended = await this.dispatcher.deadLetter(sequence, reason);
+      this.loans.end(sequence);
+      return ended;
+    },
+    /** Spares what a receiver has at the moment or, for a withdrawal, ever had. Returns how many ended. */
+    end: ({ range, fate }: { range: Range; fate: Fate }): Promise<number> =>
+      this.dispatcher.end(range, fate, (sequence) => {
+        return fate.status === 'withdrawn' ? this.dispatcher.isOpen(sequence) : this.isOut(sequence);
+      }),
+    /** Lets a socket's receiver have the subscription on its own gateway, if nobody is using it here. */
+    vacate: async (): Promise<boolean> => {
+      const isFree = !this.turn && this.loans.isEmpty;
+      if (isFree) await this.release();
+      return isFree;
+    },
+  };
+
+  constructor(
+    private readonly core: Core,
+    readonly lease: Lease,
+    readonly dispatcher: Dispatcher,
+    private readonly release: () => Promise<void>,
+  ) {}
+
+  get isStopped(): boolean {
+    return this.dispatcher.isStopped;
+  }
+
+  get isIdle(): boolean {
+    return !this.turn && this.loans.isEmpty && performance.now() - this.activeAt > idleMs;
+  }
+
+  stop(): void {
+    this.dispatcher.stop();
+  }
+
+  /** Waits for the turn, and then for messages. `present` stands for the receiver, and aborts when it leaves. */
+  async pull(present: AbortSignal, after: number, credit: Credit, waitMs: number): Promise<Delivery> {
+    if (after > 0 && this.turn?.present !== present) throw unavailable('The delivery was interrupted');
+    const deadline = performance.now() + waitMs;
+    while (!present.aborted && performance.now() < deadline) {
+      this.dispatcher.terms();
+      if (!this.turn && this.loans.isEmpty) this.giveTurn(present);
+      const turn = this.turn?.present === present ? this.turn : undefined;
+      const batches = turn ? this.dispatcher.peek(turn.through + 1, credit) : [];
+      const last = batches.at(-1);
+      if (turn && last) {
+        turn.through = sequencesOf(last)[1];
+        return this.dispatcher.handOut(batches);
+      }
+      await this.dispatcher.bell.next(500, present);
+    }
+    return this.dispatcher.handOut([]);
+  }
+
+  private giveTurn(present: AbortSignal): void {
+    this.turn = { present, through: 0 };
+    present.addEventListener('abort', () => {
+      this.turn = undefined;
+      this.activeAt = performance.now();
+      this.dispatcher.bell.ring();
+    });
+  }
+
+  private isOut(sequence: number): boolean {
+    return sequence <= (this.turn?.through ?? 0) || this.loans.isLent(sequence);
+  }
+
+  private async resume(sequence: number): Promise<boolean> {
+    const message = await this.dispatcher.supply.fetch(sequence);
+    if (message && expiredParts(message).length > 0) await this.dispatcher.end([sequence, sequence], expiry);
+    return this.dispatcher.isOpen(sequence);
+  }
+
+  private async borrow(
+    { max, waitMs, leaseMs }: Parameters<Counter['calls']['borrow']>[0],
+    signal?: AbortSignal,
+  ): Promise<Loan> {
+    const deadline = performance.now() + waitMs;
+    const credit = { maxMessages: max, maxBytes: limits.bodyBytes };
+    const peek = (): Delivery['batches'] => {
+      this.activeAt = performance.now();
+      return this.turn || signal?.aborted
+        ? []
+        : this.dispatcher.peek(0, credit, (sequence) => this.loans.blocks(sequence));
+    };
+    const count = (): number => peek().reduce((total, { sizes }) => total + sizes.length, 0);
+    await this.catchUp(() => this.turn !== undefined || this.dispatcher.terms().paused || count() === max);
+    let batches = peek();
+    for (; batches.length === 0 && !signal?.aborted && performance.now() < deadline; batches = peek()) {
+      await this.dispatcher.bell.next(
+        Math.min(500, deadline - performance.now(), this.loans.nextEnd - Date.now()),
+        signal,
+      );
+    }
+    const until = Date.now() + leaseMs;
+    const tokens = this.loans.lend([...valuesIn(batches.map(sequencesOf))], until);
+    return { ...(await this.dispatcher.handOut(batches)), tokens, until };
+  }
+
+  /** Waits for what was sent before the call, so that a receive straight after a send finds the message. */
+  private async catchUp(isEnough: () => boolean): Promise<void> {
+    const deadline = performance.now() + catchUpMs;
+    let target: number | undefined;
+    while (!isEnough() && performance.now() < deadline) {
+      target ??= await this.lastSequence();
+      if (target !== undefined && this.dispatcher.supply.reaches(target)) return;
+      await this.dispatcher.bell.next(20);
+    }
+  }
+
+  /** Undefined while approved messages or notices have yet to be numbered. */
+  private async lastSequence(): Promise<number | undefined> {
+    const rows = await this.core.database.query<{ last: number; due: boolean }>(
+      `SELECT last_sequence AS last,
+         EXISTS (SELECT FROM pending WHERE channel_id = $1 AND due_at <= now() AND sequence IS NULL) AS due
+       FROM channel_heads WHERE channel_id = $1`,
+      [this.dispatcher.terms().channelId],
+    );
+    const { last, due } = onlyRow(rows);
+    return due ? undefined : last;
+  }
+
+  private async settle({ verdict, claims, reason, leaseMs }: Settlement): Promise<number[]> {
+    const { dispatcher, loans } = this;
+    dispatcher.terms();
+    this.activeAt = performance.now();
+    const isGood = (claim: Claim): boolean => loans.honours(claim) && dispatcher.isOpen(claim.sequence);
+    const stale = claims.filter((claim) => !isGood(claim)).map(({ sequence }) => sequence);
+    const good = claims.filter(isGood);
+    const sequences = [...new Set(good.map(({ sequence }) => sequence))];
+
+    if (verdict === 'extend') for (const claim of good) loans.extend(claim, Date.now() + leaseMs);
+    if (verdict === 'acknowledge')
+      await dispatcher.acknowledge(sequences.map((sequence) => [sequence, sequence]));
+    if (verdict === 'reject')
+      await Promise.all(sequences.map((sequence) => dispatcher.deadLetter(sequence, reason)));
+    const delays =
+      verdict === 'retry'
+        ? await Promise.all(sequences.map((sequence) => dispatcher.fail(sequence, reason)))
+        : [];
+    sequences.forEach((sequence, index) => {
+      const delay = delays[index];
+      if (typeof delay === 'number') loans.rest(sequence, Date.now() + delay);
+      else if (verdict !== 'extend') loans.end(sequence);
+    });
+    dispatcher.bell.ring();
+    return stale;
+  }
+}

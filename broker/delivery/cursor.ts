@@ -1,0 +1,122 @@
+import { type Database, onlyRow, type Sql } from '../../platform/database.js';
+import { unavailable } from '../../sdk/protocol/errors.js';
+import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
+import { coalesce } from '../../sdk/protocol/waiting.js';
+import type { Lease } from '../cluster/lease.js';
+
+export interface Failure {
+  attempts: number;
+  error: string;
+}
+
+interface StoredCursor {
+  settledThrough: number;
+  settledAbove: Range[];
+  handedThrough: number;
+  failures: Record<number, Failure>;
+}
+
+type Write = StoredCursor & Pick<Lease, 'key' | 'epoch'>;
+
+/** How far one reader has got. Changes are made in memory, and count once `commit` has resolved. */
+export class Cursor {
+  /** Acknowledged, or ended in some other way. It starts at 0, so `through` is the cursor proper. */
+  readonly settled: RangeSet;
+  readonly failures: Map<number, Failure>;
+  handedThrough: number;
+  /** What PostgreSQL has of `settled.through`. */
+  storedThrough: number;
+  readonly commit = coalesce(() => this.write());
+  private effects: ((sql: Sql) => Promise<void>)[] = [];
+  private fault: Error | undefined;
+
+  private constructor(
+    private readonly writer: CursorWriter,
+    private readonly lease: Lease,
+    stored: StoredCursor,
+  ) {
+    this.settled = new RangeSet([[0, stored.settledThrough], ...stored.settledAbove]);
+    this.failures = new Map(
+      Object.entries(stored.failures).map(([sequence, failure]) => [Number(sequence), failure]),
+    );
+    this.handedThrough = stored.handedThrough;
+    this.storedThrough = stored.settledThrough;
+  }
+
+  static async load(writer: CursorWriter, lease: Lease): Promise<Cursor> {
+    const rows = await writer.database.query<StoredCursor>(
+      `SELECT settled_through AS "settledThrough", settled_above AS "settledAbove", handed_through AS "handedThrough",
+         failures FROM readers WHERE id = $1`,
+      [lease.key],
+    );
+    return new Cursor(writer, lease, onlyRow(rows));
+  }
+
+  /** `effect` is written in the same transaction, so a message is never settled without its record. */
+  settle(ranges: readonly Range[], effect?: (sql: Sql) => Promise<void>): void {
+    for (const range of ranges) this.settled.add(range);
+    for (const sequence of this.failures.keys())
+      if (this.settled.has(sequence)) this.failures.delete(sequence);
+    if (effect) this.effects.push(effect);
+  }
+
+  private async write(): Promise<void> {
+    // What a failed commit had settled must not get into a later one without its effects.
+    if (this.fault) throw this.fault;
+    const write: Write = {
+      key: this.lease.key,
+      epoch: this.lease.epoch,
+      settledThrough: this.settled.through,
+      settledAbove: this.settled.toJSON().slice(1),
+      handedThrough: this.handedThrough,
+      failures: Object.fromEntries(this.failures),
+    };
+    try {
+      await this.writer.write(write, this.effects.splice(0));
+    } catch (error) {
+      throw (this.fault = unavailable('The delivery was interrupted', error));
+    }
+    this.storedThrough = write.settledThrough;
+  }
+}
+
+/** Commits the cursors of all of a gateway's readers together. */
+export class CursorWriter {
+  private queued: Write[] = [];
+  private readonly flush = coalesce(() => store(this.database, this.queued.splice(0)));
+
+  constructor(readonly database: Database) {}
+
+  async write(write: Write, effects: ((sql: Sql) => Promise<void>)[]): Promise<void> {
+    const requireStored = (stored: Set<number>): void => {
+      if (!stored.has(write.key))
+        throw new Error('The reader has ended, or another gateway has taken it over');
+    };
+    if (effects.length === 0) {
+      this.queued.push(write);
+      requireStored(await this.flush());
+      return;
+    }
+    await this.database.transaction(async (sql) => {
+      requireStored(await store(sql, [write]));
+      for (const effect of effects) await effect(sql);
+    });
+  }
+}
+
+/** Returns the readers whose cursor was stored: those that have not ended, and whose lease is still held. */
+async function store(sql: Sql, writes: Write[]): Promise<Set<number>> {
+  const rows = await sql.query<{ id: number }>(
+    `WITH held AS (
+       SELECT cursor.* FROM json_to_recordset($1) AS cursor (key integer, epoch bigint, "settledThrough" bigint,
+         "settledAbove" json, "handedThrough" bigint, failures json)
+       JOIN leases ON kind = 'reader' AND leases.key = ANY ($2) AND leases.key = cursor.key AND leases.epoch = cursor.epoch
+       FOR SHARE OF leases)
+     UPDATE readers SET settled_through = "settledThrough", settled_above = "settledAbove",
+       handed_through = "handedThrough", failures = held.failures
+     FROM held WHERE id = held.key AND id = ANY ($2) AND ended_at IS NULL RETURNING id`,
+    [JSON.stringify(writes), writes.map(({ key }) => key)],
+    'cursors',
+  );
+  return new Set(rows.map(({ id }) => id));
+}

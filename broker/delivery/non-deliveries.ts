@@ -1,0 +1,98 @@
+import type { Reader, RegistryView } from '../../admin-service/registry/view.js';
+import type { Sql } from '../../platform/database.js';
+import type { RecipientStatus } from '../../sdk/protocol/api/messages.js';
+import { type Batch, messageId } from '../../sdk/protocol/batch.js';
+import { idsPerNotice } from '../../sdk/protocol/notices.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
+import { idsOf } from '../journal/entry.js';
+import { postNotices, Tally } from '../journal/notices.js';
+import type { Failure } from './cursor.js';
+
+/** A way for messages to end, for one reader, other than by its acknowledgement. */
+export interface Fate {
+  status: Exclude<RecipientStatus, 'pending' | 'delivered' | 'acknowledged'>;
+  reason: string;
+}
+
+/** A reader, with the names that notices give it. */
+export interface Addressee {
+  readerId: number;
+  channel: string;
+  member: string;
+}
+
+export function addresseeOf(view: RegistryView, { readerId, channelId, memberId }: Reader): Addressee {
+  return { readerId, channel: view.channel(channelId).name, member: view.member(memberId).name };
+}
+
+/** Some of the messages of a batch or journal entry, whose own first sequence is `sequence`. */
+export interface Part {
+  of: Pick<Batch, 'senderId' | 'stream' | 'number' | 'headers' | 'sequence'>;
+  range: Range;
+}
+
+export async function recordNonDeliveries(
+  sql: Sql,
+  addressee: Addressee,
+  parts: Part[],
+  fate: Fate,
+): Promise<void> {
+  await sql.query(
+    `INSERT INTO non_deliveries (reader_id, sequence, count, status, reason)
+     SELECT $1, (range->>0)::bigint, (range->>1)::bigint - (range->>0)::bigint + 1, $2, $3
+     FROM json_array_elements($4) AS range`,
+    [addressee.readerId, fate.status, fate.reason, JSON.stringify(parts.map(({ range }) => range))],
+  );
+  await tellSenders(sql, addressee, tallyParts(parts), fate);
+}
+
+/** Keeps a single message, so that it can be inspected and redriven. */
+export async function recordDeadLetter(
+  sql: Sql,
+  addressee: Addressee,
+  { bodies, ...stamps }: Batch,
+  reason: string,
+  failure: Failure | undefined,
+): Promise<void> {
+  const id = messageId(stamps);
+  await sql.query(
+    `INSERT INTO non_deliveries (reader_id, sequence, count, status, reason, message_id, stamps, body, attempts, error)
+     VALUES ($1, $2, 1, 'dead-lettered', $3, $4, $5, $6, $7, $8)`,
+    [
+      addressee.readerId,
+      stamps.sequence,
+      reason,
+      id,
+      JSON.stringify(stamps),
+      bodies,
+      failure?.attempts ?? 0,
+      failure?.error,
+    ],
+  );
+  const tally = new Tally();
+  tally.add(stamps.senderId, [id]);
+  await tellSenders(sql, addressee, tally, { status: 'dead-lettered', reason });
+}
+
+export function tallyParts(parts: Part[]): Tally {
+  const tally = new Tally();
+  for (const { of, range } of parts) {
+    const count = range[1] - range[0] + 1;
+    tally.add(of.senderId, idsOf(of, range[0] - of.sequence, Math.min(count, idsPerNotice)), count);
+  }
+  return tally;
+}
+
+export async function tellSenders(
+  sql: Sql,
+  { channel, member }: Addressee,
+  tally: Tally,
+  fate: Fate,
+): Promise<void> {
+  const about = { channel, recipient: member, ...fate };
+  const postings = tally.postings((messages) => ({
+    type: 'quayside.message.undelivered',
+    body: { ...about, ...messages },
+  }));
+  await postNotices(sql, postings);
+}

@@ -1,0 +1,134 @@
+import { type Batch, sequencesOf, sliceSequences } from '../../sdk/protocol/batch.js';
+import { messageOf, unavailable } from '../../sdk/protocol/errors.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
+import { type Bell, ignore } from '../../sdk/protocol/waiting.js';
+import type { Core } from '../core.js';
+import type { Lanes } from '../interceptor/lanes.js';
+import type { Budget, Tenant } from './budget.js';
+import type { Cursor } from './cursor.js';
+import { Window, type WindowEvents } from './window.js';
+
+const reopenMs = 500;
+const silenceMs = 2000;
+
+export interface Credit {
+  maxMessages: number;
+  maxBytes: number;
+}
+
+export interface SupplyOptions extends Pick<WindowEvents, 'loaded' | 'lost'> {
+  core: Core;
+  lanes: Lanes;
+  budget: Budget;
+  reader: { channelId: number; readerId: number };
+  cursor: Cursor;
+  /** Rung when there may be more to hand out. */
+  bell: Bell;
+}
+
+/** A reader's unsettled messages, through a window that is opened whenever they are wanted and there is none. */
+export class Supply implements Tenant {
+  servedAt = performance.now();
+  private window: Window | undefined;
+  private reopenAt = 0;
+  private isClosed = false;
+  private watchdog: NodeJS.Timeout | undefined;
+
+  constructor(private readonly options: SupplyOptions) {}
+
+  /** Whether everything up to a sequence has been loaded, or as much of it as fits. */
+  reaches(sequence: number): boolean {
+    return this.window !== undefined && (this.window.next > sequence || this.window.isFull);
+  }
+
+  /** The unsettled messages from a sequence on, within the credit, and at least one if there is any. */
+  collect(from: number, credit: Credit, isBlocked?: (sequence: number) => boolean): Batch[] {
+    const collected: Batch[] = [];
+    let count = 0;
+    let bytes = 0;
+    for (const batch of this.open()?.batches ?? []) {
+      const [start, end] = sequencesOf(batch);
+      for (const [first, last] of this.options.cursor.settled.missing([Math.max(from, start), end])) {
+        let sequence = first;
+        for (
+          ;
+          sequence <= last && count < credit.maxMessages && !isBlocked?.(sequence);
+          sequence++, count++
+        ) {
+          bytes += batch.sizes[sequence - start] ?? 0;
+          if (bytes > credit.maxBytes && count > 0) break;
+        }
+        if (sequence > first) collected.push(sliceSequences(batch, [first, sequence - 1]));
+        if (sequence <= last) return collected;
+      }
+    }
+    return collected;
+  }
+
+  /** Waits until an unsettled message is in the window; undefined if it is settled meanwhile. */
+  async fetch(sequence: number): Promise<Batch | undefined> {
+    const deadline = performance.now() + 5000;
+    while (!this.options.cursor.settled.has(sequence)) {
+      const batch = this.open()?.batches.find((loaded) => contains(sequencesOf(loaded), sequence));
+      if (batch) return sliceSequences(batch, [sequence, sequence]);
+      if (this.isClosed || performance.now() > deadline)
+        throw unavailable('RabbitMQ has not supplied the message');
+      await this.options.bell.next(reopenMs);
+    }
+    return undefined;
+  }
+
+  release(): void {
+    this.window?.release();
+  }
+
+  evict(): void {
+    this.window?.close();
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.window?.close();
+  }
+
+  open(): Window | undefined {
+    if (this.window || this.isClosed || performance.now() < this.reopenAt) return this.window;
+    const { core, budget, reader, cursor, bell, loaded, lost } = this.options;
+    this.window = new Window(core, reader, cursor, {
+      lost,
+      loaded: (batch) => {
+        loaded(batch);
+        bell.ring();
+      },
+      resized: (bytes) => budget.set(this, bytes),
+      ended: (fault) => {
+        this.window = undefined;
+        this.reopenAt = performance.now() + reopenMs;
+        clearTimeout(this.watchdog);
+        if (fault) core.log.debug('A consumer ended', { ...reader, cause: messageOf(fault) });
+      },
+    });
+    this.watch(this.window);
+    return this.window;
+  }
+
+  /** If the last messages are missing, no later parcel will show it; so a silent window asks for one. */
+  private watch(window: Window): void {
+    const { core, lanes, reader } = this.options;
+    const { next } = window;
+    const check = async (): Promise<void> => {
+      if (window.isFull) return;
+      const behind = await core.database.query(
+        'SELECT FROM channel_heads WHERE channel_id = $1 AND confirmed_through >= $2',
+        [reader.channelId, window.next],
+      );
+      if (behind.length > 0 && window.next === next) await lanes.announce(reader.channelId);
+      if (behind.length > 0 && !window.isClosed) this.watch(window);
+    };
+    this.watchdog = setTimeout(() => void check().catch(ignore), silenceMs).unref();
+  }
+}
+
+function contains([first, last]: Range, sequence: number): boolean {
+  return first <= sequence && sequence <= last;
+}

@@ -1,0 +1,130 @@
+import type { Channel } from '../../../admin-service/registry/entities.js';
+import { notFound } from '../../../admin-service/registry/names.js';
+import { requireOneOf, requireOwner } from '../../../admin-service/registry/rights.js';
+import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { loadPage } from '../../../platform/paging.js';
+import { Input, PageOf, Paging, Reason } from '../../../sdk/protocol/api/common.js';
+import * as api from '../../../sdk/protocol/api/messages.js';
+import { describeMessage } from '../../../sdk/protocol/envelope.js';
+import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
+import { decideHeld, type Ending, findHeld, isDue, listHeld } from '../../journal/held.js';
+import { type PendingRow, stampsOf } from '../../journal/pending.js';
+import { track } from '../../journal/tracking.js';
+import type { DoorServices } from '../services.js';
+import { jsonBody } from './json-body.js';
+import { awaitVerdict, requireMessage } from './tracking.js';
+
+const base = '/v1/channels/{channel}/held';
+
+export function heldRoutes(services: DoorServices): Route[] {
+  const { database, presence, view } = services;
+
+  function owned(caller: Caller, name: string): Channel {
+    presence.requireFresh();
+    const channel = view.channelNamed(name);
+    requireOwner(caller, channel);
+    return channel;
+  }
+
+  function decisionRoutes(verb: 'approve' | 'reject'): Route[] {
+    const decision = (reason = 'The owner gave no reason'): 'approve' | Ending => {
+      return verb === 'approve' ? verb : { status: 'rejected', by: 'moderation', reason };
+    };
+    return [
+      route(
+        {
+          method: 'post',
+          path: `${base}/{id}/${verb}`,
+          operationId: `${verb}Held`,
+          summary: `Decide to ${verb} a held message (owner); one that is approved waits for its sender's earlier ones`,
+          access: 'member',
+          body: Reason,
+          responses: { 200: api.Tracking },
+        },
+        async ({ caller, params: { id, ...params }, body }) => {
+          const channel = owned(caller, params.channel);
+          const count = await decideHeld(database, channel, { ids: [id] }, decision(body.reason));
+          if (await isDue(database, id)) await awaitVerdict(services, id, 2000);
+          const found = await requireMessage(services, id);
+          if (found.entry.channelId !== channel.id) throw notFound('held message', id);
+          if (count === 0) throw new QuaysideError('conflict', 'The message does not await a decision');
+          return { status: 200, body: await track(services, id, found) };
+        },
+      ),
+      route(
+        {
+          method: 'post',
+          path: `${base}/${verb}`,
+          operationId: `${verb}ManyHeld`,
+          summary: `Decide to ${verb} the held messages with the given ids, or of one sender, or all (owner)`,
+          access: 'member',
+          body: api.HeldSelection,
+          responses: { 200: api.Affected },
+        },
+        async ({ caller, params, body: { ids, sender, all, reason } }) => {
+          const channel = owned(caller, params.channel);
+          if (!ids && !all && sender === undefined)
+            throw invalid('ids', 'is required, unless sender or all is given');
+          const senderId = sender === undefined ? undefined : view.memberNamed(sender).id;
+          return {
+            status: 200,
+            body: { count: await decideHeld(database, channel, { ids, senderId }, decision(reason)) },
+          };
+        },
+      ),
+    ];
+  }
+
+  return [
+    route(
+      {
+        method: 'get',
+        path: base,
+        operationId: 'listHeld',
+        summary:
+          'List the messages that await a decision, oldest first, without bodies (owner or administrator)',
+        access: 'member',
+        query: Paging,
+        responses: { 200: PageOf(api.HeldMessage) },
+      },
+      async ({ caller, params, query }) => {
+        const channel = view.channelNamed(params.channel);
+        requireOneOf(caller, [channel.ownerId], 'the owner');
+        const load = (after: number, take: number): Promise<PendingRow[]> =>
+          listHeld(database, channel, after, take);
+        return {
+          status: 200,
+          body: await loadPage(
+            query,
+            load,
+            ({ position }) => position,
+            (row) => present(channel, row),
+          ),
+        };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: `${base}/{id}`,
+        operationId: 'getHeld',
+        summary: 'Show a held message with its body (owner)',
+        access: 'member',
+        query: Input({ base64: api.Base64 }),
+        responses: { 200: api.HeldMessageWithBody },
+      },
+      async ({ caller, params, query }) => {
+        const channel = owned(caller, params.channel);
+        const row = await findHeld(database, channel, params.id);
+        if (!row) throw notFound('held message', params.id);
+        return { status: 200, body: { ...present(channel, row), ...jsonBody(row.body, query.base64) } };
+      },
+    ),
+    ...decisionRoutes('approve'),
+    ...decisionRoutes('reject'),
+  ];
+}
+
+function present(channel: Channel, row: PendingRow): api.HeldMessage {
+  return { ...describeMessage(channel.name, stampsOf(row)), size: row.size };
+}

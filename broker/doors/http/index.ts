@@ -1,0 +1,20 @@
+import type { Route } from '../../../platform/http/route.js';
+import type { DoorServices } from '../services.js';
+import { attachmentRoutes } from './attachments.js';
+import { deadLetterRoutes } from './dead-letters.js';
+import { heldRoutes } from './held.js';
+import { receivingRoutes } from './receiving.js';
+import { sendingRoutes } from './sending.js';
+import { trackingRoutes } from './tracking.js';
+
+export function messageRoutes(services: DoorServices): Route[] {
+  const groups = [
+    sendingRoutes,
+    receivingRoutes,
+    trackingRoutes,
+    attachmentRoutes,
+    heldRoutes,
+    deadLetterRoutes,
+  ];
+  return groups.flatMap((routes) => routes(services));
+}

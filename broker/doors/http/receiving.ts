@@ -1,0 +1,138 @@
+import Type, { type Static } from 'typebox';
+import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { Receipts, ReceivedMessage, ReceiveRequest } from '../../../sdk/protocol/api/messages.js';
+import { unpackHandout } from '../../../sdk/protocol/envelope.js';
+import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
+import { mailboxName } from '../../../sdk/protocol/text.js';
+import type { Loan, Settlement } from '../../delivery/counter.js';
+import type { Claim } from '../../delivery/loans.js';
+import type { DoorServices } from '../services.js';
+import { jsonBody } from './json-body.js';
+
+const defaultLeaseSeconds = 30;
+/** A long wait is made of short ones, since another gateway cannot be told that the client has gone. */
+const pollMs = 2000;
+
+const verdicts = {
+  acknowledge: 'Settle messages as done',
+  retry: 'Count a failed attempt; the message comes again after a pause, before those behind it',
+  extend: 'Ask for more time, counted from now',
+  reject: 'Give messages up, with a reason; they become dead letters',
+};
+
+export function receivingRoutes({ deliveries, view }: DoorServices): Route[] {
+  async function receive(
+    caller: Caller,
+    channel: string,
+    ask: Static<typeof ReceiveRequest>,
+    signal: AbortSignal,
+  ): Promise<ReceivedMessage[]> {
+    const deadline = performance.now() + (ask.waitSeconds ?? 0) * 1000;
+    const terms = { max: ask.max ?? 10, leaseMs: (ask.leaseSeconds ?? defaultLeaseSeconds) * 1000 };
+    const memberVersion = view.member(caller.id).version;
+    do {
+      const { readerId } = deliveries.readerOf(caller.id, channel);
+      const waitMs = Math.min(pollMs, deadline - performance.now());
+      const messages = present(
+        await deliveries.counters.call(readerId, 'borrow', { ...terms, waitMs }, signal),
+        ask.base64,
+      );
+      // A member that changed while it waited may have logged out, so it must ask again.
+      const isUnwanted = signal.aborted || view.member(caller.id).version !== memberVersion;
+      if (isUnwanted && messages.length > 0)
+        await settle(caller, channel, 'return', { receipts: messages.map(({ receipt }) => receipt) });
+      if (isUnwanted) break;
+      if (messages.length > 0) return messages;
+    } while (performance.now() < deadline);
+    return [];
+  }
+
+  async function settle(
+    caller: Caller,
+    channel: string,
+    verdict: Settlement['verdict'],
+    body: Static<typeof Receipts>,
+  ): Promise<void> {
+    const { readerId } = deliveries.readerOf(caller.id, channel);
+    const given = body.receipts.map(parseReceipt);
+    const claims = given.filter(({ reading }) => reading === `${view.state.incarnation}.${readerId}`);
+    const leaseMs = (body.leaseSeconds ?? defaultLeaseSeconds) * 1000;
+    const settlement = { verdict, claims, reason: body.reason ?? 'The recipient gave no reason', leaseMs };
+    const stale = new Set(
+      claims.length > 0 ? await deliveries.counters.call(readerId, 'settle', settlement) : [],
+    );
+    const receipts = given
+      .filter((claim) => !claims.includes(claim) || stale.has(claim.sequence))
+      .map(({ receipt }) => receipt);
+    if (receipts.length === 0) return;
+    const detail = `${receipts.length} of ${given.length} receipts are stale: the lease has ended, or the message is settled`;
+    throw new QuaysideError('stale_receipt', detail, { receipts });
+  }
+
+  function routesAt(
+    base: string,
+    suffix: string,
+    channelOf: (caller: Caller, params: { channel?: string }) => string,
+  ): Route[] {
+    const common = { method: 'post', access: 'member' } as const;
+    return [
+      route(
+        {
+          ...common,
+          path: `${base}/receive`,
+          operationId: `receive${suffix}`,
+          summary: 'Take the next messages, in order; none come while earlier ones are out and unsettled',
+          body: ReceiveRequest,
+          responses: { 200: Type.Object({ messages: Type.Array(ReceivedMessage) }) },
+        },
+        async ({ caller, params, body, signal }) => {
+          return {
+            status: 200,
+            body: { messages: await receive(caller, channelOf(caller, params), body, signal()) },
+          };
+        },
+      ),
+      ...Object.entries(verdicts).map(([verdict, summary]) =>
+        route(
+          {
+            ...common,
+            path: `${base}/${verdict}`,
+            operationId: verdict + suffix,
+            summary,
+            body: Receipts,
+            responses: { 204: 'nothing' },
+          },
+          async ({ caller, params, body }) => {
+            await settle(caller, channelOf(caller, params), verdict as keyof typeof verdicts, body);
+            return { status: 204 };
+          },
+        ),
+      ),
+    ];
+  }
+
+  return [
+    ...routesAt('/v1/channels/{channel}', '', (_caller, { channel = '' }) => channel),
+    ...routesAt('/v1/mailbox', 'InMailbox', (caller) => mailboxName(caller.name)),
+  ];
+}
+
+function present(loan: Loan, base64: boolean | undefined): ReceivedMessage[] {
+  const messages: ReceivedMessage[] = [];
+  const leaseExpiresAt = new Date(loan.until).toISOString();
+  for (const batch of loan.batches) {
+    unpackHandout(loan, batch, (envelope, body) => {
+      const receipt = [loan.incarnation, loan.reader, envelope.sequence, loan.tokens[messages.length]].join(
+        '.',
+      );
+      messages.push({ ...envelope, ...jsonBody(body, base64), receipt, leaseExpiresAt });
+    });
+  }
+  return messages;
+}
+
+function parseReceipt(receipt: string, index: number): Claim & { reading: string; receipt: string } {
+  const [, reading, sequence, token] = /^(\d+\.\d+)\.(\d{1,15})\.([\w-]+)$/.exec(receipt) ?? [];
+  if (reading === undefined || token === undefined) throw invalid(`receipts.${index}`, 'is not a receipt');
+  return { reading, sequence: Number(sequence), token, receipt };
+}

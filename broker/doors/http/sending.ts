@@ -1,0 +1,83 @@
+import type { IncomingMessage } from 'node:http';
+import type { Member } from '../../../admin-service/registry/entities.js';
+import { visitorName } from '../../../admin-service/registry/names.js';
+import { route, type Route } from '../../../platform/http/route.js';
+import { Sent } from '../../../sdk/protocol/api/messages.js';
+import { QuaysideError } from '../../../sdk/protocol/errors.js';
+import { limits } from '../../../sdk/protocol/limits.js';
+import { resultsOf } from '../../../sdk/protocol/results.js';
+import { mailboxName } from '../../../sdk/protocol/text.js';
+import type { DoorServices } from '../services.js';
+import { messageInput, readMessage, type Store } from './message-input.js';
+
+const sending = { method: 'post', raw: messageInput, responses: { 201: Sent, 202: Sent } } as const;
+
+export function sendingRoutes({ attachments, intake, view, visitors }: DoorServices): Route[] {
+  async function send(
+    sender: Member,
+    channelName: string,
+    request: IncomingMessage,
+  ): Promise<{ status: 201 | 202; body: Sent }> {
+    intake.checkRight(sender, view.channelNamed(channelName));
+    const uploaded: string[] = [];
+    const store: Store = async (bytes) => {
+      const stored = await attachments.store(sender, bytes);
+      uploaded.push(stored.id);
+      return stored;
+    };
+    const reading =
+      sender.role === 'visitor'
+        ? readMessage(request, limits.visitorBodyBytes)
+        : readMessage(request, limits.bodyBytes, store);
+    const { header, body } = await reading.catch(async (error: unknown) => {
+      await attachments.remove(uploaded);
+      throw error;
+    });
+    const contents = { headers: [header], sizes: [body.length], bodies: body };
+    const [result] = resultsOf(
+      await intake.submit(view.member(sender.id), view.channelNamed(channelName), contents),
+      0,
+    );
+    if (!result || result instanceof QuaysideError)
+      throw result ?? new Error('The interceptor gave no verdict');
+    return { status: result.status === 'published' ? 201 : 202, body: result };
+  }
+
+  return [
+    route(
+      {
+        ...sending,
+        path: '/v1/channels/{channel}/messages',
+        operationId: 'send',
+        summary: 'Send a message to a channel',
+        access: 'member',
+      },
+      ({ caller, params, request }) => send(view.member(caller.id), params.channel, request),
+    ),
+    route(
+      {
+        ...sending,
+        path: '/v1/members/{name}/messages',
+        operationId: 'sendToMember',
+        summary: "Send a message to a member's mailbox",
+        access: 'member',
+      },
+      ({ caller, params, request }) => send(view.member(caller.id), mailboxName(params.name), request),
+    ),
+    route(
+      {
+        ...sending,
+        path: '/v1/visitor/messages',
+        operationId: 'sendAsVisitor',
+        summary: 'Write to the administrator without being a member',
+        access: 'anyone',
+      },
+      async ({ request }) => {
+        await visitors.admit(request.ip);
+        const visitor = view.findMember(visitorName);
+        if (!visitor) throw new Error('The registry has no visitor');
+        return send(visitor, visitorName, request);
+      },
+    ),
+  ];
+}

@@ -1,0 +1,145 @@
+import { LRUCache } from 'lru-cache';
+import Type, { type TProperties } from 'typebox';
+import { publicError } from '../../platform/log.js';
+import { compileCheck } from '../../platform/schema.js';
+import { Identifier, Text } from '../../sdk/protocol/api/common.js';
+import type { Contents } from '../../sdk/protocol/batch.js';
+import { invalid, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
+import { MiB } from '../../sdk/protocol/limits.js';
+import type { Payload } from '../../sdk/protocol/link.js';
+import type { Reading, SocketOperations } from '../../sdk/protocol/operations.js';
+import { ProducerRound } from '../intake/producer.js';
+import type { DoorServices } from './services.js';
+
+type Operation = keyof SocketOperations;
+type Input<Name extends Operation> = SocketOperations[Name]['input'];
+
+const pullMs = 25_000;
+const ceiling = { maxMessages: 8192, maxBytes: 2 * MiB, receivers: 1000, calls: 20_000 };
+
+const Whole = Type.Integer({ minimum: 0, maximum: 10 ** 14 });
+const reading = { channel: Identifier, reader: Whole, incarnation: Whole };
+const inputs: Record<Operation, TProperties> = {
+  send: { channel: Identifier, producer: Identifier, number: Whole, round: Whole },
+  check: { channel: Identifier },
+  pull: { channel: Identifier, receiver: Whole, after: Whole, maxMessages: Whole, maxBytes: Whole },
+  leave: { receiver: Whole },
+  acknowledge: {
+    ...reading,
+    ranges: Type.Array(Type.Array(Whole, { minItems: 2, maxItems: 2 }), { maxItems: 10_000 }),
+  },
+  fail: { ...reading, sequence: Whole, reason: Text },
+  resume: { ...reading, sequence: Whole },
+  reject: { ...reading, sequence: Whole, reason: Text },
+};
+const checks = new Map(
+  Object.entries(inputs).map(([name, input]) => [name, compileCheck(Type.Object(input), 'json')]),
+);
+
+/** Answers the calls of one SDK connection. */
+export class SocketSession {
+  private readonly producers = new LRUCache<string, ProducerRound>({
+    maxSize: 50_000,
+    sizeCalculation: () => 1,
+  });
+  private readonly receivers = new Map<number, AbortController>();
+  private isDraining = false;
+  /** How many calls are being answered. */
+  busy = 0;
+
+  private readonly operations: {
+    [Name in Operation]: (input: Input<Name>, batches: Contents[]) => unknown;
+  } = {
+    send: (input, batches) => this.send(input, batches),
+    check: ({ channel }) => void this.services.deliveries.readerOf(this.memberId, channel),
+    pull: (input) => this.pull(input),
+    leave: ({ receiver }) => this.leave(receiver),
+    acknowledge: (input) => this.counters.call(this.readerId(input), 'acknowledge', input.ranges),
+    fail: (input) => this.counters.call(this.readerId(input), 'fail', input),
+    resume: (input) => this.counters.call(this.readerId(input), 'resume', input.sequence),
+    reject: (input) => this.counters.call(this.readerId(input), 'reject', input),
+  };
+
+  constructor(
+    private readonly services: DoorServices,
+    private readonly memberId: number,
+  ) {}
+
+  private get counters(): DoorServices['deliveries']['counters'] {
+    return this.services.deliveries.counters;
+  }
+
+  /** Starts on the call before it returns, so that sends keep the order in which they came. */
+  async respond(name: string, { value, batches = [] }: Payload): Promise<Payload> {
+    this.busy++;
+    try {
+      const check = checks.get(name);
+      if (!check) throw invalid('operation', 'is not known');
+      if (this.busy > ceiling.calls && name !== 'send') throw unavailable('Too many calls await an answer');
+      const output = await this.operations[name as Operation](check(value) as never, batches);
+      if (name !== 'pull') return { value: output ?? null };
+      const { batches: handed, ...handout } = output as { batches: Contents[] };
+      return { value: handout, batches: handed };
+    } catch (error) {
+      throw publicError(error, this.services.log);
+    } finally {
+      this.busy--;
+    }
+  }
+
+  /** Takes no more messages in either direction, but still settles those that are out. */
+  drain(): void {
+    this.isDraining = true;
+    for (const receiver of this.receivers.keys()) this.leave(receiver);
+  }
+
+  private send({ channel, ...numbering }: Input<'send'>, [contents, ...more]: Contents[]): Promise<unknown> {
+    if (this.isDraining) throw unavailable('The gateway is stopping');
+    if (!contents || more.length > 0) throw invalid('batches', 'must be exactly one');
+    let round = this.producers.get(numbering.producer);
+    if (round?.round !== numbering.round) {
+      round = new ProducerRound(this.services, this.services.intake, numbering.round);
+      this.producers.set(numbering.producer, round);
+    }
+    return round.send(this.memberId, channel, numbering, contents);
+  }
+
+  private async pull({ channel, receiver, after, maxMessages, maxBytes }: Input<'pull'>): Promise<unknown> {
+    const { deliveries } = this.services;
+    if (this.isDraining) throw unavailable('The gateway is stopping');
+    const { readerId } = deliveries.readerOf(this.memberId, channel);
+    const presence = this.receivers.get(receiver) ?? new AbortController();
+    if (!this.receivers.has(receiver) && this.receivers.size >= ceiling.receivers) {
+      throw invalid('receivers', `must not be more than ${ceiling.receivers} on one connection`, 'too_large');
+    }
+    this.receivers.set(receiver, presence);
+    const credit = {
+      maxMessages: Math.min(maxMessages, ceiling.maxMessages),
+      maxBytes: Math.min(maxBytes, ceiling.maxBytes),
+    };
+    try {
+      return await (
+        await deliveries.claim(readerId, presence.signal)
+      ).pull(presence.signal, after, credit, pullMs);
+    } catch (error) {
+      this.leave(receiver);
+      throw error;
+    }
+  }
+
+  private leave(receiver: number): void {
+    this.receivers.get(receiver)?.abort();
+    this.receivers.delete(receiver);
+  }
+
+  private readerId({ channel, reader, incarnation }: Reading): number {
+    const { deliveries, view } = this.services;
+    if (
+      deliveries.readerOf(this.memberId, channel).readerId !== reader ||
+      incarnation !== view.state.incarnation
+    ) {
+      throw new QuaysideError('stale_receipt', 'The message belongs to an earlier subscription');
+    }
+    return reader;
+  }
+}

@@ -1,0 +1,129 @@
+import type { Channel, Member } from '../../admin-service/registry/entities.js';
+import { forbidden, writeAccess } from '../../admin-service/registry/rights.js';
+import { type Contents, weightOf } from '../../sdk/protocol/batch.js';
+import { invalid, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
+import { checkBodySize, checkHeader, type Header } from '../../sdk/protocol/header.js';
+import { limits } from '../../sdk/protocol/limits.js';
+import type { Outcome, SendAnswer } from '../../sdk/protocol/operations.js';
+import type { Core } from '../core.js';
+import type { Lanes } from '../interceptor/lanes.js';
+import { laneOf, type Submission } from '../interceptor/submission.js';
+import { keyedId, loneStream } from '../journal/identity.js';
+import { Allowances } from './allowances.js';
+import { Outbox } from './outbox.js';
+import { Tickets } from './tickets.js';
+
+/** For this long without PostgreSQL, sends are still taken, on the rights last known. */
+const offlineMs = 15 * 60_000;
+const outboxIdleMs = 60_000;
+
+type Place = Pick<Submission, 'stream' | 'number' | 'after'>;
+
+/** The one way in for messages, whichever door they came through. */
+export class Intake {
+  readonly allowances: Allowances;
+  private readonly tickets = new Tickets();
+  private readonly outboxes = new Map<number, Outbox>();
+  private readonly tidying = setInterval(() => this.closeIdleOutboxes(), outboxIdleMs);
+
+  constructor(
+    private readonly core: Core,
+    private readonly lanes: Lanes,
+  ) {
+    this.allowances = new Allowances(core);
+    core.peers.handle('verdicts', this.tickets.redeem.bind(this.tickets));
+  }
+
+  /** Throws unless the member may write to the channel; for doors to call before they read a large body. */
+  checkRight(sender: Member, channel: Channel): void {
+    const { presence, view } = this.core;
+    if (presence.viewAgeMs > offlineMs)
+      throw unavailable('The database has been away too long to trust known rights');
+    const access = writeAccess(channel, sender, view.subscription(channel.id, sender.id));
+    if (access === 'none') throw forbidden(`${sender.name} may not write to ${channel.name}`);
+    if (access === 'moderated') this.allowances.checkStorage(sender);
+  }
+
+  /**
+   * Throws at once if the messages are refused; otherwise they are in line, behind those of earlier calls.
+   * The promise rejects only with a retryable error, and the messages may then be published nonetheless.
+   */
+  submit(sender: Member, channel: Channel, contents: Contents, place?: Place): Promise<SendAnswer> {
+    this.checkRight(sender, channel);
+    const { headers, ids } = this.checkContents(sender, channel, contents);
+    const submission: Submission = {
+      ...(place ?? { stream: loneStream(), number: 0, after: 0 }),
+      channelId: channel.id,
+      sender: sender.name,
+      senderId: sender.id,
+      sentAt: Date.now(),
+      sequence: 0,
+      headers,
+      sizes: contents.sizes,
+      bodies: contents.bodies,
+    };
+    const weight = weightOf(submission);
+    if (weight - contents.bodies.length > 2 * limits.parcelBytes)
+      throw invalid('headers', 'are too large', 'too_large');
+    const release = this.allowances.admit(sender, headers.length, weight);
+
+    const lane = laneOf(channel);
+    this.lanes.ensure(lane);
+    const verdict = this.outboxFor(lane).submit(submission).finally(release);
+    return verdict.then((outcomes) => ({
+      stream: submission.stream,
+      ids,
+      outcomes: unlessRetryable(outcomes),
+    }));
+  }
+
+  close(): void {
+    clearInterval(this.tidying);
+  }
+
+  private checkContents(
+    sender: Member,
+    channel: Channel,
+    contents: Contents,
+  ): { headers: Header[]; ids: SendAnswer['ids'] } {
+    const { sizes, bodies } = contents;
+    if (sizes.length === 0 || sizes.length > limits.batchMessages) {
+      throw invalid('batch', `must have 1 to ${limits.batchMessages} messages`);
+    }
+    checkBodySize(bodies.length);
+    const ids: SendAnswer['ids'] = {};
+    let previous: { given: Header; checked: Header } | undefined;
+    let offset = 0;
+    const headers = contents.headers.map((given, index) => {
+      const start = offset;
+      offset += sizes[index] ?? 0;
+      if (!previous || previous.given !== given) previous = { given, checked: checkHeader(given) };
+      if (previous.checked.idempotencyKey === undefined) return previous.checked;
+      const id = keyedId(sender.id, channel.id, previous.checked, bodies.subarray(start, offset));
+      ids[index] = id;
+      return { ...previous.checked, idempotencyKey: undefined, id };
+    });
+    return { headers, ids };
+  }
+
+  private outboxFor(lane: number): Outbox {
+    const outbox = this.outboxes.get(lane) ?? new Outbox(this.core, this.tickets, lane);
+    this.outboxes.set(lane, outbox);
+    return outbox;
+  }
+
+  private closeIdleOutboxes(): void {
+    for (const [lane, outbox] of this.outboxes) {
+      if (performance.now() - outbox.usedAt < outboxIdleMs) continue;
+      outbox.close();
+      this.outboxes.delete(lane);
+    }
+  }
+}
+
+function unlessRetryable(outcomes: Outcome[]): Outcome[] {
+  const [first] = outcomes;
+  if (first?.status === 'rejected' && first.problem.code === 'unavailable')
+    throw QuaysideError.from(first.problem);
+  return outcomes;
+}

@@ -1,0 +1,111 @@
+import type { Reader } from '../../admin-service/registry/view.js';
+import { type Batch, sequencesOf, sliceSequences, weightOf } from '../../sdk/protocol/batch.js';
+import { limits } from '../../sdk/protocol/limits.js';
+import { encodeParcel } from '../../sdk/protocol/parcel.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
+import { ignore } from '../../sdk/protocol/waiting.js';
+import type { Publisher } from '../amqp/publisher.js';
+import { youngQueueMs } from '../amqp/topology.js';
+import type { Core } from '../core.js';
+import type { Head } from './head.js';
+import type { PublicationLabel } from './submission.js';
+
+/** A queue that someone deletes takes its binding along, and nothing tells the publisher. */
+const rebindMs = 60_000;
+
+interface Bindings {
+  readers: readonly Reader[];
+  youngUntil: number;
+  checkedAt: number;
+}
+
+/** Puts numbered messages into the queues of a channel's readers. */
+export class FanOut {
+  private readonly bindings = new Map<number, Bindings>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly publisher: Publisher,
+    private readonly onConfirmed: () => void,
+  ) {}
+
+  /** Whether exactly these readers are bound, as they must be before anything is numbered for them. */
+  isBound(channelId: number, readers: readonly Reader[]): boolean {
+    return this.bindings.get(channelId)?.readers === readers;
+  }
+
+  /** Whether a queue on the channel's path may be too new to survive a crash of RabbitMQ. */
+  isYoung(channelId: number): boolean {
+    return performance.now() < (this.bindings.get(channelId)?.youngUntil ?? Infinity);
+  }
+
+  async bind(channelId: number): Promise<void> {
+    const readers = this.core.view.readersOf(channelId);
+    const before = this.bindings.get(channelId);
+    if (before?.readers === readers) return;
+    const bound = new Set(before?.readers.map(({ readerId }) => readerId));
+    const added = readers.filter(({ readerId }) => !bound.has(readerId));
+    await this.declare(added);
+    const now = performance.now();
+    const youngUntil = added.length > 0 ? now + youngQueueMs : (before?.youngUntil ?? 0);
+    this.bindings.set(channelId, { readers, youngUntil, checkedAt: before?.checkedAt ?? now });
+  }
+
+  /** Publishes whatever of the batches this interceptor has not published yet. Resolves once it is confirmed. */
+  async publish(head: Head, batches: Batch[]): Promise<void> {
+    const parcels: { range: Range; batches: Batch[]; bytes: number }[] = [];
+    for (const whole of batches) {
+      for (const range of head.published.missing(sequencesOf(whole))) {
+        head.published.add(range);
+        const batch = sliceSequences(whole, range);
+        const bytes = weightOf(batch);
+        const open = parcels.at(-1);
+        if (open?.range[1] === range[0] - 1 && open.bytes + bytes <= limits.parcelBytes) {
+          open.batches.push(batch);
+          open.bytes += bytes;
+          open.range = [open.range[0], range[1]];
+        } else {
+          parcels.push({ range, batches: [batch], bytes });
+        }
+      }
+    }
+    const confirming = parcels.map(async ({ range, batches }) => {
+      await this.send(head, batches);
+      head.confirmed.add(range);
+      this.onConfirmed();
+    });
+    await Promise.all(confirming);
+  }
+
+  /** Tells every reader how far it should have got, with a parcel that holds no messages. */
+  async announce(head: Head): Promise<void> {
+    await this.bind(head.channelId);
+    await this.send(head, []);
+  }
+
+  private async send({ channelId, confirmed }: Head, batches: Batch[]): Promise<void> {
+    const bindings = this.bindings.get(channelId);
+    if (!bindings) throw new Error(`Channel ${channelId} has not been bound`);
+    if (bindings.readers.length === 0) return;
+    if (performance.now() - bindings.checkedAt > rebindMs) {
+      bindings.checkedAt = performance.now();
+      // A failure ends the publisher, and with it the lane.
+      this.declare(bindings.readers).catch(ignore);
+    }
+    const { rabbit, view } = this.core;
+    const label: PublicationLabel = {
+      incarnation: view.state.incarnation,
+      confirmedThrough: confirmed.through,
+    };
+    await this.publisher.publish(
+      { exchange: rabbit.topology.exchange(channelId) },
+      encodeParcel(label, batches),
+    );
+  }
+
+  private async declare(readers: readonly Reader[]): Promise<void> {
+    for (const { channelId, readerId } of readers) {
+      await this.publisher.declare(this.core.rabbit.topology.readerQueue(channelId, readerId));
+    }
+  }
+}

@@ -1,0 +1,152 @@
+import { writeAccess } from '../../admin-service/registry/rights.js';
+import type { RegistryView } from '../../admin-service/registry/view.js';
+import { type Batch, headerAt, sliceBatch } from '../../sdk/protocol/batch.js';
+import { unavailable } from '../../sdk/protocol/errors.js';
+import type { Header } from '../../sdk/protocol/header.js';
+import type { Outcome } from '../../sdk/protocol/operations.js';
+import { type Entry, rejection, sequenceOf, sliceOutcome } from '../journal/entry.js';
+import { keyHashOf } from '../journal/identity.js';
+import { runsOf } from '../journal/lookup.js';
+import { type ChannelPlan, numberedAs } from './plan.js';
+import { append, type Precedents } from './precedents.js';
+import type { Submission } from './submission.js';
+
+export interface Judgement {
+  outcomes: Outcome[];
+  /** The submission may leave the owner queue once fan-out is confirmed up to here. */
+  lastSequence: number;
+  /** The streams of the notices to send if the sender does not get these outcomes. */
+  postponed: string[];
+}
+
+export interface NewKey {
+  id: string;
+  stream: string;
+  number: number;
+}
+
+/** Decides submissions, in the order of the owner queue: duplicates, then admission, then moderation. */
+export class Judge {
+  readonly newKeys: NewKey[] = [];
+  /** Whether it has met a message for the first time. */
+  sawNew = false;
+
+  constructor(
+    private readonly view: RegistryView,
+    private readonly precedents: Precedents,
+  ) {}
+
+  decide(plan: ChannelPlan, submission: Submission): Judgement {
+    const judgement: Judgement = { outcomes: [], lastSequence: 0, postponed: [] };
+    const { stream, number, sizes } = submission;
+    const next = this.precedents.nextNumbers.get(stream) ?? 0;
+    if (submission.after > next) {
+      const problem = unavailable('An earlier message has not arrived').toProblem();
+      return { ...judgement, outcomes: [{ count: sizes.length, status: 'rejected', problem }] };
+    }
+    const seen = Math.min(sizes.length, Math.max(0, next - number));
+    if (seen > 0) this.repeat(plan, sliceBatch(submission, 0, seen), judgement);
+    if (seen < sizes.length) {
+      this.sawNew = true;
+      this.admit(plan, sliceBatch(submission, seen), judgement);
+      this.precedents.nextNumbers.set(stream, number + sizes.length);
+    }
+    return judgement;
+  }
+
+  /** A resend, or the owner queue's redelivery: the same outcome, and the same fan-out if that is unconfirmed. */
+  private repeat(plan: ChannelPlan, batch: Batch, judgement: Judgement): void {
+    const entries = this.precedents.entries.get(batch.stream) ?? [];
+    for (const { entry, number, count } of runsOf(entries, { ...batch, count: batch.sizes.length })) {
+      if (!entry) {
+        judgement.outcomes.push(rejection(count, 'rights', 'The message was refused when it was first sent'));
+        continue;
+      }
+      judgement.outcomes.push(sliceOutcome(entry.outcome, number - entry.number, count));
+      const first = sequenceOf(entry);
+      if (first === undefined || !entry.isArrival) continue;
+      const run = sliceBatch(batch, number - batch.number, number - batch.number + count);
+      const again = numberedAs({ ...run, sentAt: entry.sentAt }, first + number - entry.number);
+      plan.publications.push(again);
+      judgement.lastSequence = again.sequence + count - 1;
+    }
+  }
+
+  /** Messages share one verdict, and one journal entry, unless a key or an attachment sets one of them apart. */
+  private admit(plan: ChannelPlan, batch: Batch, judgement: Judgement): void {
+    let start = 0;
+    const keysInRun = new Set<string>();
+    const endRun = (end: number): void => {
+      if (end > start) this.note(this.moderate(plan, sliceBatch(batch, start, end), judgement), judgement);
+      start = end;
+      keysInRun.clear();
+    };
+    batch.headers.forEach((header, index) => {
+      if (header.id === undefined && header.attachments === undefined) return;
+      const key = header.id === undefined ? undefined : keyHashOf(header.id);
+      if (key !== undefined && keysInRun.has(key)) endRun(index);
+      const repeated = this.earlierUseOfKey(header);
+      const outcome = repeated ?? this.faultyAttachment(header, batch.senderId);
+      if (!outcome) {
+        if (key !== undefined) keysInRun.add(key);
+        return;
+      }
+      endRun(index);
+      const message = sliceBatch(batch, index, ++start);
+      this.note(plan.reject(message, outcome, judgement.postponed, repeated && 'repeat'), judgement);
+    });
+    endRun(batch.sizes.length);
+  }
+
+  private moderate(plan: ChannelPlan, batch: Batch, { postponed }: Judgement): Entry {
+    const { channel } = plan;
+    const subscription = this.view.subscription(channel.id, batch.senderId);
+    const access = writeAccess(channel, this.view.member(batch.senderId), subscription);
+    const obstacle =
+      access === 'none' && !channel.endedAt
+        ? rejection(
+            batch.sizes.length,
+            'rights',
+            `${batch.sender} may not write to ${channel.name}`,
+            'forbidden',
+          )
+        : plan.obstacle(batch);
+    if (obstacle) return plan.reject(batch, obstacle, postponed);
+    if (access === 'direct' && !plan.waitingSenders.has(batch.senderId)) return plan.publish(batch, true);
+    return plan.hold(batch, access === 'direct');
+  }
+
+  private note(entry: Entry, judgement: Judgement): void {
+    judgement.outcomes.push(entry.outcome);
+    const first = sequenceOf(entry);
+    if (first !== undefined) judgement.lastSequence = first + entry.headers.length - 1;
+    append(this.precedents.entries, entry.stream, entry);
+    if (entry.status === 'repeat') return;
+    for (let index = 0; index < entry.headers.length; index++) {
+      const { id } = headerAt(entry, index);
+      if (id === undefined) continue;
+      this.newKeys.push({ id, stream: entry.stream, number: entry.number + index });
+      append(this.precedents.keys, keyHashOf(id), { id, outcome: sliceOutcome(entry.outcome, index, 1) });
+    }
+  }
+
+  private earlierUseOfKey({ id }: Header): Outcome | undefined {
+    const uses = id === undefined ? [] : (this.precedents.keys.get(keyHashOf(id)) ?? []);
+    const same = uses.find((use) => use.id === id);
+    if (same) return same.outcome;
+    const other = uses.find(({ outcome }) => outcome.status !== 'rejected');
+    const detail = `The idempotency key was used for ${other?.id ?? ''}, which has another body or other attachments`;
+    return other && rejection(1, 'duplicates', detail, 'idempotency_conflict');
+  }
+
+  private faultyAttachment({ attachments = [] }: Header, senderId: number): Outcome | undefined {
+    const faulty = attachments.find(({ id, size, sha256 }) => {
+      const stored = this.precedents.attachments.get(id);
+      return stored?.uploaderId !== senderId || stored.size !== size || stored.sha256 !== sha256;
+    });
+    return (
+      faulty &&
+      rejection(1, 'attachments', `The attachment ${faulty.name} is not one that the sender has uploaded`)
+    );
+  }
+}

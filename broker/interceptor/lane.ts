@@ -1,0 +1,210 @@
+import { messageOf } from '../../sdk/protocol/errors.js';
+import { decodeParcel, encodeParcel, type Parcel } from '../../sdk/protocol/parcel.js';
+import { Bell, ignore } from '../../sdk/protocol/waiting.js';
+import type { Arrival } from '../amqp/consumer.js';
+import type { Publisher } from '../amqp/publisher.js';
+import type { Lease } from '../cluster/lease.js';
+import type { Resident } from '../cluster/residents.js';
+import type { Core } from '../core.js';
+import { resolvePostponed } from '../journal/notices.js';
+import { loadUnconfirmed } from './due.js';
+import { FanOut } from './fan-out.js';
+import { Interceptor, type Round } from './interceptor.js';
+import type { Submission, SubmissionLabel, Verdicts } from './submission.js';
+
+type Incoming = Parcel<SubmissionLabel, Submission> & Pick<Arrival, 'acknowledge'>;
+
+const idleMs = 60_000;
+/** Under load, the next round stores the confirmations anyway. */
+const storeConfirmsAfterMs = 5;
+/** How long after the owner queue has been read to its end a missing parcel is given up. */
+const inheritanceMs = 3000;
+
+/** Runs an interceptor between one owner queue and the fan-out exchanges of its channels. */
+export class Lane implements Resident<Lane['calls']> {
+  isStopped = false;
+  private readonly bell = new Bell();
+  private readonly links: { close(): void }[] = [];
+  private readonly incoming: Incoming[] = [];
+  private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
+  private readonly toAnnounce = new Set<number>();
+  private hasDueRows = true;
+  private activeAt = performance.now();
+  private caughtUpAt = Infinity;
+
+  readonly calls = {
+    /** Keeps the lane from being released as idle. */
+    touch: (): void => void (this.activeAt = performance.now()),
+    announce: (channelId: number): void => {
+      this.toAnnounce.add(channelId);
+      this.bell.ring();
+    },
+  };
+
+  constructor(
+    private readonly core: Core,
+    readonly lease: Lease,
+  ) {
+    this.run()
+      .catch((error: unknown) => this.fail(error))
+      .finally(() => this.links.forEach((link) => link.close()));
+  }
+
+  get isIdle(): boolean {
+    return (
+      performance.now() - this.activeAt > idleMs && this.incoming.length + this.unacknowledged.length === 0
+    );
+  }
+
+  releaseDueRows(): void {
+    this.hasDueRows = true;
+    this.bell.ring();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.links.forEach((link) => link.close());
+    this.bell.ring();
+  }
+
+  private fail(error: unknown): void {
+    if (this.isStopped) return;
+    this.core.log.warn('An interceptor stopped, and will start again', {
+      lane: this.lease.key,
+      cause: messageOf(error),
+    });
+    this.stop();
+  }
+
+  private async run(): Promise<void> {
+    const { rabbit } = this.core;
+    const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
+    this.links.push(publisher);
+    const fanOut = new FanOut(this.core, publisher, () => this.bell.ring());
+    const interceptor = new Interceptor(this.core, this.lease, fanOut);
+    await interceptor.load({ lane: this.lease.key });
+    const consumer = await rabbit.openConsumer(
+      (arrival) => this.accept(arrival),
+      (fault) => this.fail(fault),
+    );
+    this.links.push(consumer);
+    await consumer.start(rabbit.topology.ownerQueue(this.lease.key));
+    if (interceptor.unsettled.size > 0) await this.resumeFanOut(interceptor, fanOut, publisher);
+
+    while (await this.awaitWork(interceptor)) {
+      await this.processRound(interceptor, fanOut);
+      for (const channelId of this.toAnnounce) {
+        this.toAnnounce.delete(channelId);
+        await interceptor.load({ channelIds: [channelId] });
+        await fanOut.announce(interceptor.head(channelId));
+      }
+    }
+  }
+
+  /** Pending rows are published again from here, and parcels as the owner queue gives them back. */
+  private async resumeFanOut(interceptor: Interceptor, fanOut: FanOut, publisher: Publisher): Promise<void> {
+    const { database, presence, rabbit, view } = this.core;
+    await view.catchUp();
+    const channelIds = [...interceptor.unsettled].map(({ channelId }) => channelId);
+    for (const { channelId, batch } of await loadUnconfirmed(database, channelIds)) {
+      await fanOut.bind(channelId);
+      await fanOut.publish(interceptor.head(channelId), [batch]);
+    }
+    const probe: SubmissionLabel = { gateway: presence.self, ticket: this.lease.epoch, version: 0 };
+    await publisher.publish(rabbit.topology.ownerQueue(this.lease.key), encodeParcel(probe));
+  }
+
+  private accept({ bytes, acknowledge }: Arrival): void {
+    try {
+      this.incoming.push({ ...decodeParcel<SubmissionLabel, Submission>(bytes), acknowledge });
+      this.bell.ring();
+    } catch (error) {
+      // It stays in the queue: it may come from a newer gateway, which can read it.
+      this.fail(error);
+    }
+  }
+
+  private async awaitWork(interceptor: Interceptor): Promise<boolean> {
+    let storeAt = Infinity;
+    while (!this.isStopped && this.incoming.length + this.toAnnounce.size === 0 && !this.hasDueRows) {
+      this.giveUpLostInheritance(interceptor);
+      if (interceptor.hasConfirmsToStore)
+        storeAt = Math.min(storeAt, performance.now() + storeConfirmsAfterMs);
+      if (performance.now() >= storeAt || this.toAnnounce.size > 0) break;
+      await this.bell.next(
+        Math.min(storeAt - performance.now(), interceptor.unsettled.size > 0 ? 1000 : Infinity),
+      );
+    }
+    return !this.isStopped;
+  }
+
+  private async processRound(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
+    const parcels = this.incoming.splice(0);
+    const withDueRows = this.hasDueRows;
+    this.hasDueRows = false;
+    this.activeAt = performance.now();
+    await this.core.view.catchUp(Math.max(0, ...parcels.map(({ label }) => label.version)));
+    const round = await interceptor.round(
+      parcels.flatMap(({ batches }) => batches),
+      withDueRows,
+    );
+
+    const confirms = Promise.all(
+      round.plans.map(({ head, publications }) => fanOut.publish(head, publications)),
+    );
+    confirms.catch((error: unknown) => this.fail(error));
+    if (round.sawNew || parcels.some((parcel) => this.isOwnProbe(parcel))) {
+      this.caughtUpAt = Math.min(this.caughtUpAt, performance.now());
+    }
+    for (const { label, batches, acknowledge } of parcels) {
+      const judgements = round.judgements.splice(0, batches.length);
+      this.unacknowledged.push({ judgements, acknowledge });
+      if (judgements.length > 0) this.report(label, judgements).catch(ignore);
+    }
+    this.acknowledgeConfirmed();
+    if (round.releasedAny) {
+      // Prefetch does not hold pending rows back, so this does.
+      await confirms;
+      this.hasDueRows = true;
+    }
+  }
+
+  private async report({ gateway, ticket }: SubmissionLabel, judgements: Round['judgements']): Promise<void> {
+    const verdicts: Verdicts = { ticket, outcomes: judgements.map(({ outcomes }) => outcomes) };
+    const wasAwaited = await this.core.peers.call<boolean>(gateway, 'verdicts', verdicts).catch(() => false);
+    const notices = judgements.flatMap(({ postponed }) => postponed);
+    await resolvePostponed(this.core.database, notices, wasAwaited ? 'cancel' : 'send');
+  }
+
+  private acknowledgeConfirmed(): void {
+    this.unacknowledged = this.unacknowledged.filter(({ judgements, acknowledge }) => {
+      const isSafe = judgements.every(({ head, lastSequence }) => lastSequence <= head.storedThrough);
+      if (isSafe) acknowledge();
+      return !isSafe;
+    });
+  }
+
+  private isOwnProbe({ label, batches }: Incoming): boolean {
+    return (
+      batches.length === 0 &&
+      label.gateway.id === this.core.presence.self.id &&
+      label.ticket === this.lease.epoch
+    );
+  }
+
+  /** If the owner queue has lost numbered messages, each reader refills them from the journal or reports them lost. */
+  private giveUpLostInheritance(interceptor: Interceptor): void {
+    if (performance.now() - this.caughtUpAt < inheritanceMs) return;
+    for (const head of interceptor.unsettled) {
+      for (const range of head.published.missing([1, head.inheritedThrough])) {
+        this.core.log.error('The owner queue no longer has messages that were numbered', {
+          channelId: head.channelId,
+          range,
+        });
+        head.published.add(range);
+        head.confirmed.add(range);
+        this.toAnnounce.add(head.channelId);
+      }
+    }
+  }
+}

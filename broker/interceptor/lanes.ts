@@ -1,0 +1,70 @@
+import { LRUCache } from 'lru-cache';
+import { Routine } from '../../platform/routine.js';
+import { ignore } from '../../sdk/protocol/waiting.js';
+import { Residents } from '../cluster/residents.js';
+import type { Core } from '../core.js';
+import { Lane } from './lane.js';
+import { laneOf } from './submission.js';
+
+/** Sees to it that every lane with work to do is running, on this gateway or another. */
+export class Lanes {
+  private readonly residents: Residents<Lane['calls'], Lane>;
+  private readonly sweeping: Routine;
+  private readonly touched = new LRUCache<number, true>({ max: 10_000, ttl: 1000 });
+  /** Lanes that were sent to while they could not be started. */
+  private readonly wanted = new Set<number>();
+
+  constructor(private readonly core: Core) {
+    this.residents = new Residents(core, 'lane', (lease) => new Lane(core, lease));
+    this.sweeping = new Routine('Looking for lanes with work', 1000, core.log, () => this.sweep());
+  }
+
+  /** For whoever has put a parcel into an owner queue, or found one there. */
+  ensure(lane: number): void {
+    const running = this.residents.here(lane);
+    running?.calls.touch();
+    if (running || this.touched.has(lane)) return;
+    this.touched.set(lane, true);
+    this.residents.call(lane, 'touch', undefined).catch(() => this.wanted.add(lane));
+  }
+
+  /** Has a channel's interceptor tell its readers how far they should have got. */
+  announce(channelId: number): Promise<void> {
+    return this.residents.call(laneOf(this.core.view.channel(channelId)), 'announce', channelId);
+  }
+
+  wake(): void {
+    this.sweeping.wake();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.sweeping.stop(), this.residents.close()]);
+  }
+
+  /** Finds lanes with due pending rows, and lanes whose interceptor has stopped or whose gateway has died. */
+  private async sweep(): Promise<void> {
+    const lanes = await this.core.database.query<{ lane: number; due: boolean }>(
+      `SELECT lane, bool_or(due) AS due FROM (
+         SELECT key AS lane, false AS due FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL
+         UNION ALL SELECT lane, true FROM channel_heads
+           WHERE channel_id IN (SELECT channel_id FROM pending WHERE due_at <= now() AND sequence IS NULL)
+       ) AS work
+       WHERE lane NOT IN (SELECT key FROM leases JOIN live_gateways ON id = gateway_id WHERE kind = 'lane' AND id <> $1)
+       GROUP BY lane ORDER BY random()`,
+      [this.core.presence.self.id],
+    );
+    for (const { lane, due } of lanes) if (due) this.residents.here(lane)?.releaseDueRows();
+    const stopped = lanes.filter(({ lane }) => !this.residents.here(lane));
+    if (stopped.length + this.wanted.size === 0) return;
+    await this.core.rabbit.check();
+    for (const { lane } of stopped) {
+      this.residents.forget(lane);
+      await this.residents.locate(lane).catch(ignore);
+    }
+    for (const lane of [...this.wanted]) {
+      this.wanted.delete(lane);
+      this.touched.delete(lane);
+      this.ensure(lane);
+    }
+  }
+}

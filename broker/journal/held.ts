@@ -1,0 +1,173 @@
+import type { Channel } from '../../admin-service/registry/entities.js';
+import type { Database, Sql } from '../../platform/database.js';
+import type { Notice } from '../../sdk/protocol/notices.js';
+import { idsOf, insertEntries, rejection } from './entry.js';
+import { postNotices, Tally } from './notices.js';
+import { pendingColumns, type PendingRow, pendingTopic, stampsOf } from './pending.js';
+
+/** Why held messages will never be published. */
+export interface Ending {
+  status: 'rejected' | 'withdrawn' | 'expired';
+  by: string;
+  reason: string;
+}
+
+export interface Selection {
+  ids?: string[];
+  senderId?: number;
+  /** Those whose time has run out, whether approved or not. */
+  expired?: true;
+  /** Also those that are approved, but wait behind one that is not. */
+  evenApproved?: true;
+}
+
+const perTransaction = 1000;
+
+export function listHeld(sql: Sql, channel: Channel, after: number, take: number): Promise<PendingRow[]> {
+  return sql.query(
+    `SELECT ${pendingColumns} FROM pending WHERE channel_id = $1 AND position > $2 AND NOT approved
+     ORDER BY position LIMIT $3`,
+    [channel.id, after, take],
+  );
+}
+
+export async function findHeld(
+  sql: Sql,
+  channel: Channel,
+  id: string,
+): Promise<(PendingRow & { body: Buffer }) | undefined> {
+  const [row] = await sql.query<PendingRow & { body: Buffer }>(
+    `SELECT ${pendingColumns}, body FROM pending WHERE channel_id = $1 AND message_id = $2 AND due_at IS NULL`,
+    [channel.id, id],
+  );
+  return row;
+}
+
+/** Whether only the interceptor stands between a message and its publication. */
+export async function isDue(sql: Sql, id: string): Promise<boolean> {
+  return (
+    (await sql.query('SELECT FROM pending WHERE message_id = $1 AND due_at IS NOT NULL', [id])).length > 0
+  );
+}
+
+/** Approves or ends the held messages that are selected, and returns how many there were. */
+export async function decideHeld(
+  database: Database,
+  channel: Channel,
+  selection: Selection,
+  decision: 'approve' | Ending,
+): Promise<number> {
+  // Fixed first, so that "all" never includes a message that came after the owner had looked.
+  const rows = await database.query<{ position: number }>(
+    `SELECT position FROM pending WHERE channel_id = $1 AND due_at IS NULL AND ($2 OR NOT approved)
+       AND ($3::text[] IS NULL OR message_id = ANY ($3)) AND ($4::integer IS NULL OR sender_id = $4)
+       AND ($5::bigint IS NULL OR expires_at <= $5)
+     ORDER BY position`,
+    [
+      channel.id,
+      selection.evenApproved ?? false,
+      selection.ids,
+      selection.senderId,
+      selection.expired && Date.now(),
+    ],
+  );
+  let count = 0;
+  for (let start = 0; start < rows.length; start += perTransaction) {
+    const positions = rows.slice(start, start + perTransaction).map(({ position }) => position);
+    const chosen = `position = ANY ($2) AND due_at IS NULL ${selection.evenApproved ? '' : 'AND NOT approved'}`;
+    count += await database.transaction(async (sql) => {
+      await lockHead(sql, channel);
+      const senders =
+        decision === 'approve'
+          ? await approve(sql, channel, chosen, positions)
+          : await end(sql, channel, decision, chosen, positions);
+      await releaseApproved(sql, channel.id, [...new Set(senders)]);
+      return senders.length;
+    });
+  }
+  return count;
+}
+
+/** Ends every member's message that waits to be published in a channel that is closing. */
+export async function rejectAllWaiting(sql: Sql, channel: Channel, reason: string): Promise<void> {
+  await lockHead(sql, channel);
+  await end(
+    sql,
+    channel,
+    { status: 'rejected', by: 'channel', reason },
+    'sequence IS NULL AND redriven_to IS NULL',
+  );
+}
+
+/** Makes due what each sender has had approved, up to its first message that still awaits a decision. */
+export async function releaseApproved(sql: Sql, channelId: number, senderIds: number[]): Promise<void> {
+  await sql.query(
+    `WITH released AS (
+       UPDATE pending SET due_at = now()
+       FROM unnest($2::integer[]) AS sender (id),
+         LATERAL (SELECT min(position) AS first FROM pending
+           WHERE channel_id = $1 AND sender_id = sender.id AND due_at IS NULL AND NOT approved) AS undecided
+       WHERE channel_id = $1 AND sender_id = sender.id AND due_at IS NULL
+         AND position < coalesce(undecided.first, 9223372036854775807)
+       RETURNING 1)
+     SELECT pg_notify('${pendingTopic}', '') WHERE EXISTS (SELECT FROM released)`,
+    [channelId, senderIds],
+  );
+}
+
+/** Decisions take turns with each other and with the interceptor, so that none misses what another frees. */
+async function lockHead(sql: Sql, channel: Channel): Promise<void> {
+  await sql.query('SELECT FROM channel_heads WHERE channel_id = $1 FOR UPDATE', [channel.id]);
+}
+
+async function approve(
+  sql: Sql,
+  channel: Channel,
+  condition: string,
+  positions: number[],
+): Promise<number[]> {
+  const rows = await sql.query<{ senderId: number }>(
+    `UPDATE pending SET approved = true WHERE channel_id = $1 AND ${condition} RETURNING sender_id AS "senderId"`,
+    [channel.id, positions],
+  );
+  return rows.map(({ senderId }) => senderId);
+}
+
+/** Returns the sender of each message that it ended. */
+async function end(
+  sql: Sql,
+  channel: Channel,
+  ending: Ending,
+  condition: string,
+  ...values: unknown[]
+): Promise<number[]> {
+  const rows = await sql.query<PendingRow>(
+    `DELETE FROM pending WHERE channel_id = $1 AND ${condition} RETURNING ${pendingColumns}`,
+    [channel.id, ...values],
+  );
+  const verdict = {
+    isArrival: false,
+    status: ending.status,
+    outcome: rejection(1, ending.by, ending.reason),
+  };
+  const entries = rows.map((row) => ({ ...stampsOf(row), channelId: channel.id, ...verdict }));
+  await insertEntries(sql, entries);
+  const tally = new Tally();
+  for (const entry of entries) tally.add(entry.senderId, idsOf(entry));
+  await postNotices(
+    sql,
+    tally.postings((about) => endingNotice(channel, ending, about)),
+  );
+  return rows.map(({ senderId }) => senderId);
+}
+
+export function endingNotice(
+  channel: Channel,
+  ending: Ending,
+  about: { count: number; ids: string[] },
+): Notice {
+  const body = { channel: channel.name, ...about, reason: ending.reason };
+  return ending.status === 'rejected'
+    ? { type: 'quayside.message.rejected', body: { ...body, rejectedBy: ending.by } }
+    : { type: 'quayside.message.undelivered', body: { ...body, recipient: null, status: ending.status } };
+}

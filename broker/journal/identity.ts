@@ -1,0 +1,39 @@
+import { createHash, hash } from 'node:crypto';
+import { randomToken } from '../../platform/tokens.js';
+import type { Header } from '../../sdk/protocol/header.js';
+
+/*
+ * A message's id is `STREAM.NUMBER`, or `KEY.kCONTENT` if it has an idempotency key. All parts are derived
+ * from the sender and what it sent, so a resend has the same id, and nobody can take another member's.
+ */
+const nameLength = 22;
+const idPattern = /^([\w-]{22})\.(?:(0|[1-9]\d{0,14})|k[\w-]{11})$/;
+
+/** The stream of a message that no producer has numbered. */
+export function loneStream(): string {
+  return randomToken(16);
+}
+
+export function producerStream(senderId: number, channelId: number, producer: string): string {
+  return hash('sha256', `producer ${senderId} ${channelId} ${producer}`, 'base64url').slice(0, nameLength);
+}
+
+export function keyedId(senderId: number, channelId: number, header: Header, body: Buffer): string {
+  const key = `key ${senderId} ${channelId} ${header.idempotencyKey ?? ''}`;
+  const attachments = header.attachments?.map(({ sha256 }) => sha256) ?? [];
+  const content = createHash('sha256')
+    .update(JSON.stringify([key, attachments]))
+    .update(body)
+    .digest('base64url');
+  return `${hash('sha256', key, 'base64url').slice(0, nameLength)}.k${content.slice(0, 11)}`;
+}
+
+export function keyHashOf(id: string): string {
+  return id.slice(0, nameLength);
+}
+
+export function parseId(id: string): { stream: string; number: number } | 'keyed' | undefined {
+  const [, stream, number] = idPattern.exec(id) ?? [];
+  if (stream === undefined) return undefined;
+  return number === undefined ? 'keyed' : { stream, number: Number(number) };
+}

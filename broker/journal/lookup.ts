@@ -1,0 +1,88 @@
+import type { Sql } from '../../platform/database.js';
+import { limits } from '../../sdk/protocol/limits.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
+import { type Entry, entryColumns, selectEntries } from './entry.js';
+import { keyHashOf, parseId } from './identity.js';
+
+/** Consecutive numbers of one stream. */
+export interface Span {
+  stream: string;
+  number: number;
+  count: number;
+}
+
+/** No entry is longer than a batch, which bounds how far back an index scan must start. */
+export const longestEntry = limits.batchMessages;
+
+/** Every entry about any message in the spans, oldest first. */
+export function entriesAbout(sql: Sql, spans: Span[]): Promise<Entry[]> {
+  if (spans.length === 0) return Promise.resolve([]);
+  return selectEntries(
+    sql,
+    `SELECT DISTINCT ON (position) ${entryColumns}
+     FROM json_to_recordset($1) AS span (stream text COLLATE "C", number bigint, count integer),
+       LATERAL (SELECT * FROM journal WHERE stream = span.stream
+         AND number > span.number - ${longestEntry} AND number < span.number + span.count
+         AND number + count > span.number OFFSET 0) AS journal
+     ORDER BY position`,
+    [JSON.stringify(spans.map(({ stream, number, count }) => ({ stream, number, count })))],
+  );
+}
+
+/** The entry that says where a message stands. A redrive concerns one reader only, and so does not count. */
+export function latestAbout(entries: Entry[], stream: string, number: number): Entry | undefined {
+  return entries.findLast((entry) => {
+    const covers =
+      entry.stream === stream && number >= entry.number && number < entry.number + entry.headers.length;
+    return covers && entry.redrivenTo === undefined;
+  });
+}
+
+/** Splits a span into the runs that one entry speaks for; `entry` is undefined where none does. */
+export function runsOf(entries: Entry[], span: Span): { entry?: Entry; number: number; count: number }[] {
+  const runs: ReturnType<typeof runsOf> = [];
+  for (let number = span.number; number < span.number + span.count; number++) {
+    const entry = latestAbout(entries, span.stream, number);
+    const run = runs.at(-1);
+    if (run && run.entry === entry) run.count++;
+    else runs.push({ entry, number, count: 1 });
+  }
+  return runs;
+}
+
+/** One message in the journal. */
+export interface Found {
+  entry: Entry;
+  /** The message's place in `entry`. */
+  index: number;
+  /** Each time that it was redriven, oldest first. */
+  redrives: Entry[];
+}
+
+export async function findMessage(sql: Sql, id: string): Promise<Found | undefined> {
+  const parsed = parseId(id);
+  const [place] =
+    parsed === 'keyed'
+      ? await sql.query<Omit<Span, 'count'>>(
+          'SELECT stream, number FROM idempotency_keys WHERE key_hash = $1 AND message_id = $2',
+          [keyHashOf(id), id],
+        )
+      : [parsed];
+  if (!place) return undefined;
+  const entries = await entriesAbout(sql, [{ ...place, count: 1 }]);
+  const entry = latestAbout(entries, place.stream, place.number);
+  if (!entry || entry.status === 'repeat') return undefined;
+  const redrives = entries.filter(({ redrivenTo }) => redrivenTo !== undefined);
+  return { entry, index: place.number - entry.number, redrives };
+}
+
+/** The entries that gave out any of a channel's sequences in a range, in order. */
+export function entriesNumbering(sql: Sql, channelId: number, [first, last]: Range): Promise<Entry[]> {
+  return selectEntries(
+    sql,
+    `SELECT ${entryColumns} FROM journal
+     WHERE channel_id = $1 AND sequence > $2::bigint - ${longestEntry} AND sequence <= $3 AND sequence + count > $2
+     ORDER BY sequence`,
+    [channelId, first, last],
+  );
+}

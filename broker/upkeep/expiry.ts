@@ -1,0 +1,86 @@
+import { hasCode } from '../../sdk/protocol/errors.js';
+import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
+import type { Core } from '../core.js';
+import { countUnsettled, oldestUnsettled } from '../delivery/backlog.js';
+import type { Deliveries } from '../delivery/deliveries.js';
+import { expiredParts, expiry } from '../delivery/dispatcher.js';
+import type { Fate } from '../delivery/non-deliveries.js';
+import { earliestExpiry, entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
+import { decideHeld } from '../journal/held.js';
+
+const entriesPerRun = 1000;
+
+/** Ends messages whose time has run out, also where no receiver is there to come across them. */
+export async function expire({ database, view }: Core, deliveries: Deliveries): Promise<void> {
+  const now = Date.now();
+  const holding = await database.query<{ id: number }>(
+    'SELECT DISTINCT channel_id AS id FROM pending WHERE expires_at <= $1 AND due_at IS NULL',
+    [now],
+  );
+  const entries = await selectEntries<{ position: number; behind: number[] }>(
+    database,
+    `SELECT ${entryColumns}, position, ARRAY(SELECT id FROM readers WHERE channel_id = journal.channel_id
+       AND ended_at IS NULL AND settled_through < sequence + count - 1) AS behind
+     FROM journal WHERE expires_at <= $1 ORDER BY expires_at LIMIT ${entriesPerRun}`,
+    [now],
+  );
+  if (holding.length + entries.length === 0) return;
+  await view.catchUp();
+  for (const { id } of holding) {
+    await decideHeld(
+      database,
+      view.channel(id),
+      { expired: true, evenApproved: true },
+      { ...expiry, status: 'expired', by: 'expiry' },
+    );
+  }
+  const ending = entries.flatMap((entry) => {
+    const parts = expiredParts({ ...entry, sequence: sequenceOf(entry) ?? 0 });
+    return entry.behind.flatMap((readerId) => parts.map(({ range }) => ({ readerId, range })));
+  });
+  for (const readerId of new Set(ending.map((end) => end.readerId))) {
+    await end(
+      deliveries,
+      readerId,
+      ending.filter((end) => end.readerId === readerId).map(({ range }) => range),
+      expiry,
+    );
+  }
+  await database.query(
+    'UPDATE journal SET expires_at = next.at FROM unnest($1::bigint[], $2::bigint[]) AS next (position, at) WHERE journal.position = next.position',
+    [entries.map(({ position }) => position), entries.map((entry) => earliestExpiry(entry, now) ?? null)],
+  );
+}
+
+/** Where the owner has capped a backlog, ends its oldest messages until it fits. */
+export async function enforceCaps({ database }: Core, deliveries: Deliveries): Promise<void> {
+  const capped = await database.query<{ readerId: number; cap: number }>(
+    `SELECT reader_id AS "readerId", max_backlog AS cap FROM subscriptions
+       JOIN readers ON readers.id = reader_id JOIN channel_heads AS head ON head.channel_id = readers.channel_id
+     WHERE max_backlog IS NOT NULL AND head.last_sequence - settled_through > max_backlog`,
+  );
+  for (const { readerId, cap } of capped) {
+    let excess = (await countUnsettled(database, readerId, 'with notices')) - cap;
+    const ranges: Range[] = [];
+    for (const {
+      range: [first, last],
+    } of excess > 0 ? await oldestUnsettled(database, readerId, entriesPerRun) : []) {
+      if (excess > 0) ranges.push([first, Math.min(last, first + excess - 1)]);
+      excess -= last - first + 1;
+    }
+    await end(deliveries, readerId, ranges, {
+      status: 'discarded',
+      reason: `The backlog passed its cap of ${cap} messages`,
+    });
+  }
+}
+
+async function end(deliveries: Deliveries, readerId: number, ranges: Range[], fate: Fate): Promise<void> {
+  try {
+    for (const range of new RangeSet(ranges).toJSON())
+      await deliveries.counters.call(readerId, 'end', { range, fate });
+  } catch (error) {
+    // The subscription has ended meanwhile, and its backlog with it.
+    if (!hasCode(error, 'forbidden')) throw error;
+  }
+}

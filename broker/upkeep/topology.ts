@@ -1,0 +1,51 @@
+import type { Core } from '../core.js';
+import type { Lanes } from '../interceptor/lanes.js';
+
+/** A gateway with a stale view may declare a queue again just after its deletion, so deletion is repeated this long. */
+const settlingTime = `interval '1 minute'`;
+
+/** Declares the owner queues of lanes that are not running, and starts those that turn out to hold parcels. */
+export async function inspectOwnerQueues(
+  { database, rabbit }: Core,
+  lanes: Lanes,
+  signal: AbortSignal,
+): Promise<void> {
+  const idle = await database.query<{ lane: number }>(
+    `SELECT DISTINCT lane FROM channel_heads WHERE NOT dismantled
+     EXCEPT SELECT key FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL`,
+  );
+  for (const { lane } of idle) {
+    if (signal.aborted) return;
+    if ((await rabbit.declare(rabbit.topology.ownerQueue(lane))) > 0) lanes.ensure(lane);
+  }
+}
+
+/** Deletes the queues and exchanges of what the registry has ended. Those of the living are declared on use. */
+export async function dismantle({ database, rabbit }: Core): Promise<void> {
+  const { topology } = rabbit;
+  const readers = await database.query<{ id: number; channelId: number }>(
+    'SELECT id, channel_id AS "channelId" FROM readers WHERE ended_at IS NOT NULL AND NOT dismantled ORDER BY ended_at LIMIT 1000',
+  );
+  for (const { id, channelId } of readers) {
+    await rabbit.deleteQueue(topology.readerQueue(channelId, id));
+    await database.query(
+      `UPDATE readers SET dismantled = true WHERE id = $1 AND ended_at < now() - ${settlingTime}`,
+      [id],
+    );
+  }
+
+  // An owner queue goes last, once its interceptor has rejected what was still in it and has come to rest.
+  const channels = await database.query<{ id: number; lane: number }>(
+    `SELECT id, lane FROM channels JOIN channel_heads ON channel_id = id
+     WHERE ended_at < now() - ${settlingTime} AND NOT dismantled
+       AND NOT EXISTS (SELECT FROM leases WHERE kind = 'lane' AND leases.key = channels.id AND gateway_id IS NOT NULL)`,
+  );
+  for (const { id, lane } of channels) {
+    if (lane === id) {
+      if ((await rabbit.declare(topology.ownerQueue(lane))) > 0) continue;
+      await rabbit.deleteQueue(topology.ownerQueue(lane));
+    }
+    await rabbit.deleteExchange(topology.exchange(id));
+    await database.query('UPDATE channel_heads SET dismantled = true WHERE channel_id = $1', [id]);
+  }
+}

@@ -1,0 +1,30 @@
+import { Routine } from '../../platform/routine.js';
+import { acquire } from '../cluster/lease.js';
+import type { Core } from '../core.js';
+import type { Deliveries } from '../delivery/deliveries.js';
+import type { Lanes } from '../interceptor/lanes.js';
+import { enforceCaps, expire } from './expiry.js';
+import { remindOfHeld, reportStalls } from './reminders.js';
+import { removeExpired } from './retention.js';
+import { dismantle, inspectOwnerQueues } from './topology.js';
+
+/** Starts the background chores. One gateway at a time does them, though a second would do no harm. */
+export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries): Routine[] {
+  const { database, log, presence } = core;
+  const chore = (name: string, seconds: number, task: (signal: AbortSignal) => Promise<void>): Routine =>
+    new Routine(name, seconds * 1000, log, async (signal) => {
+      if (!presence.isFresh) return;
+      const lease = await acquire(database, 'upkeep', 0, presence.self.id);
+      if (lease && 'epoch' in lease) await task(signal);
+    });
+
+  return [
+    chore('Ending expired and surplus messages', 1, () =>
+      expire(core, deliveries).then(() => enforceCaps(core, deliveries)),
+    ),
+    chore('Reminding', 2, () => remindOfHeld(core).then(() => reportStalls(core))),
+    chore('Inspecting owner queues', 30, (signal) => inspectOwnerQueues(core, lanes, signal)),
+    chore('Deleting queues', 10, () => dismantle(core)),
+    chore('Retention', 60, (signal) => removeExpired(database, signal)),
+  ];
+}

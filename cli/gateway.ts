@@ -1,0 +1,151 @@
+import { setMaxListeners } from 'node:events';
+import { isIPv6 } from 'node:net';
+import { hostname } from 'node:os';
+import { found } from '../admin-service/registry/founding.js';
+import { openStore, Registry, registryTopic } from '../admin-service/registry/registry.js';
+import { RegistryView } from '../admin-service/registry/view.js';
+import { adminRoutes } from '../admin-service/routes/index.js';
+import { Authenticator } from '../admin-service/sessions/authenticator.js';
+import { VisitorLimit } from '../admin-service/sessions/visitors.js';
+import { Rabbit } from '../broker/amqp/rabbit.js';
+import { Attachments } from '../broker/attachments.js';
+import { peerPath, Peers } from '../broker/cluster/peers.js';
+import { Presence } from '../broker/cluster/presence.js';
+import type { Core } from '../broker/core.js';
+import { Deliveries } from '../broker/delivery/deliveries.js';
+import { messageRoutes } from '../broker/doors/http/index.js';
+import type { DoorServices } from '../broker/doors/services.js';
+import { Sockets } from '../broker/doors/socket.js';
+import { Intake } from '../broker/intake/intake.js';
+import { Lanes } from '../broker/interceptor/lanes.js';
+import { pendingTopic } from '../broker/journal/pending.js';
+import { traffic } from '../broker/traffic.js';
+import { startUpkeep } from '../broker/upkeep/upkeep.js';
+import { migrate } from '../migrations/index.js';
+import { Database } from '../platform/database.js';
+import { createApplication } from '../platform/http/application.js';
+import { Listener } from '../platform/http/listener.js';
+import { createLog, type Log } from '../platform/log.js';
+import { listen } from '../platform/notifications.js';
+import { Routine } from '../platform/routine.js';
+import type { Settings } from '../platform/settings.js';
+import { Teardown } from '../platform/teardown.js';
+import { socketPath } from '../sdk/protocol/operations.js';
+import { withStatusRoutes } from './status-routes.js';
+
+const drainMs = 6000;
+
+export interface RunningGateway {
+  url: string;
+  /** Finishes what is under way, then lets go of everything. It can be called twice. */
+  stop(): Promise<void>;
+}
+
+/** The one place where the parts are wired together. They stop in the reverse of the order in which they start. */
+export async function startGateway(
+  settings: Settings,
+  log = createLog(settings.logLevel),
+): Promise<RunningGateway> {
+  const teardown = new Teardown(log);
+  try {
+    const listener = new Listener(log);
+    const port = await listener.open(settings.host, settings.port);
+    teardown.add(() => listener.close());
+    const isWildcard = ['0.0.0.0', '::'].includes(settings.host);
+    const address = settings.advertisedUrl ?? urlOf(isWildcard ? hostname() : settings.host, port);
+    const { core, registry } = await startCore(settings, address, log, teardown);
+    const services = startMessagePath(settings, core, registry, teardown);
+    openDoors(settings, listener, services, registry, teardown);
+    return { url: urlOf(settings.host, port), stop: () => teardown.run() };
+  } catch (error) {
+    await teardown.run();
+    throw error;
+  }
+}
+
+async function startCore(
+  settings: Settings,
+  address: string,
+  log: Log,
+  teardown: Teardown,
+): Promise<{ core: Core; registry: Registry }> {
+  await migrate(settings.databaseUrl);
+  const store = await openStore(settings.databaseUrl);
+  teardown.add(() => store.destroy());
+  const database = new Database(settings.databaseUrl, 16);
+  teardown.add(() => database.close());
+  const view = await RegistryView.load(store);
+  const presence = new Presence(settings.databaseUrl, address, view, log);
+  teardown.add(() => presence.stop());
+  await presence.start();
+  const registry = new Registry(store, traffic, (version) => presence.untilInForce(version));
+  await found(registry, settings.adminPassword);
+  await view.refresh();
+
+  const rabbit = new Rabbit(settings.amqpUrls, view.state.installation, log);
+  teardown.add(() => rabbit.close());
+  const peers = new Peers(presence.self, settings.secretKey, log);
+  teardown.add(() => peers.close());
+  return { core: { database, rabbit, view, presence, peers, log }, registry };
+}
+
+function startMessagePath(
+  settings: Settings,
+  core: Core,
+  registry: Registry,
+  teardown: Teardown,
+): DoorServices {
+  const lanes = new Lanes(core);
+  const deliveries = new Deliveries(core, lanes);
+  const intake = new Intake(core, lanes);
+  const authenticator = new Authenticator(registry, core.view);
+  const routines = [
+    ...startUpkeep(core, lanes, deliveries),
+    new Routine('Removing old sessions', 3_600_000, core.log, () => authenticator.removeExpiredSessions()),
+  ];
+  const listening = new AbortController();
+  const topics = { [registryTopic]: () => core.presence.wake(), [pendingTopic]: () => lanes.wake() };
+  const listened = listen(settings.databaseUrl, topics, listening.signal);
+  teardown.add(() => {
+    listening.abort();
+    intake.close();
+    return Promise.all([
+      listened,
+      lanes.close(),
+      deliveries.counters.close(),
+      ...routines.map((routine) => routine.stop()),
+    ]);
+  });
+  const attachments = new Attachments(core.database, intake.allowances);
+  return { ...core, intake, deliveries, attachments, authenticator, visitors: new VisitorLimit() };
+}
+
+function openDoors(
+  settings: Settings,
+  listener: Listener,
+  services: DoorServices,
+  registry: Registry,
+  teardown: Teardown,
+): void {
+  const { authenticator, database, log, peers } = services;
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const routes = [...messageRoutes(services), ...adminRoutes({ ...services, registry, sql: database })];
+  const application = createApplication({
+    routes: withStatusRoutes(services, stopping.signal, routes),
+    authenticate: (authorization, address) => authenticator.authenticate(authorization, address),
+    trustedProxies: settings.trustedProxies,
+    stopping: stopping.signal,
+    log,
+  });
+  const sockets = new Sockets(services);
+  listener.serve(application, { [socketPath]: sockets.door, [peerPath]: peers.door });
+  teardown.add(() => {
+    stopping.abort();
+    return Promise.all([listener.drain(drainMs), sockets.close(drainMs)]);
+  }, drainMs + 1000);
+}
+
+function urlOf(host: string, port: number): string {
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}

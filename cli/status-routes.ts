@@ -1,0 +1,58 @@
+import Type from 'typebox';
+import type { Core } from '../broker/core.js';
+import { describeApi } from '../platform/http/openapi.js';
+import { route, type Route } from '../platform/http/route.js';
+import { unavailable } from '../sdk/protocol/errors.js';
+
+const Status = Type.Object({ status: Type.String() });
+const open = { method: 'get', access: 'anyone' } as const;
+
+/** The routes that tell of the gateway itself, followed by the given ones. */
+export function withStatusRoutes(
+  { presence, rabbit }: Core,
+  stopping: AbortSignal,
+  others: Route[],
+): Route[] {
+  const routes: Route[] = [
+    ...others,
+    route(
+      {
+        ...open,
+        path: '/healthz',
+        operationId: 'health',
+        summary: 'Whether the process runs',
+        responses: { 200: Status },
+      },
+      () => ({
+        status: 200,
+        body: { status: 'alive' },
+      }),
+    ),
+    route(
+      {
+        ...open,
+        path: '/readyz',
+        operationId: 'readiness',
+        summary: 'Whether messages can flow; 503 with the cause if not',
+        responses: { 200: Status },
+      },
+      async () => {
+        if (stopping.aborted) throw unavailable('The gateway is stopping');
+        presence.requireFresh();
+        await rabbit.check();
+        return { status: 200, body: { status: 'ready' } };
+      },
+    ),
+    route(
+      {
+        ...open,
+        path: '/openapi.json',
+        operationId: 'describeApi',
+        summary: 'This document',
+        responses: { 200: Type.Object({}) },
+      },
+      () => ({ status: 200, body: describeApi(routes) }),
+    ),
+  ];
+  return routes;
+}
