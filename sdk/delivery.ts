@@ -1,0 +1,126 @@
+import type { Readable } from 'node:stream';
+import type { Attachments } from './attachments.js';
+import { json, type Message, text } from './message.js';
+import type { AttachmentDescription, Envelope } from './protocol/api/messages.js';
+import { limits } from './protocol/limits.js';
+import { toText } from './protocol/text.js';
+import { pause } from './protocol/waiting.js';
+import type { CallOptions } from './rest.js';
+import type { Verdicts } from './verdicts.js';
+
+/** What the messages that came in one unbroken turn share. */
+export interface Turn {
+  verdicts: Verdicts;
+  attachments: Attachments;
+  /** Aborts when the turn is over, and whatever is unsettled will be handed out anew. */
+  over: AbortSignal;
+}
+
+/** A received message, through all of its attempts. */
+export class Delivery implements Message {
+  readonly id: string;
+  readonly channel: string;
+  readonly sequence: number;
+  readonly sender: string;
+  readonly sentAt: string;
+  readonly expiresAt: string | null;
+  readonly type: string | null;
+  readonly correlationId: string | null;
+  readonly orderingKey: string | null;
+  readonly headers: Record<string, string>;
+  readonly contentType: string;
+  readonly attachments: AttachmentDescription[];
+  readonly redriven: boolean;
+  attempt: number;
+  redelivered: boolean;
+  readonly #turn: Turn;
+  #isSettled = false;
+  #failure: string | undefined;
+
+  constructor(
+    envelope: Envelope,
+    readonly body: Buffer,
+    turn: Turn,
+  ) {
+    // Field by field, because Object.assign would cost more than the rest of a delivery.
+    this.id = envelope.id;
+    this.channel = envelope.channel;
+    this.sequence = envelope.sequence;
+    this.sender = envelope.sender;
+    this.sentAt = envelope.sentAt;
+    this.expiresAt = envelope.expiresAt;
+    this.type = envelope.type;
+    this.correlationId = envelope.correlationId;
+    this.orderingKey = envelope.orderingKey;
+    this.headers = envelope.headers;
+    this.contentType = envelope.contentType;
+    this.attachments = envelope.attachments;
+    this.redriven = envelope.redriven;
+    this.attempt = envelope.attempt;
+    this.redelivered = envelope.redelivered;
+    this.#turn = turn;
+  }
+
+  text(): string {
+    return text.call(this);
+  }
+
+  json(): never {
+    return json.call(this);
+  }
+
+  openAttachment(index: number, options?: CallOptions): Promise<Readable> {
+    return this.#turn.attachments.open(this.id, index, options);
+  }
+
+  readAttachment(index: number, options?: CallOptions): Promise<Buffer> {
+    return this.#turn.attachments.read(this.id, index, options);
+  }
+
+  acknowledge(): Promise<void> {
+    this.#failure = undefined;
+    this.conclude();
+    return this.#turn.verdicts.flush();
+  }
+
+  retry(reason: string): void {
+    this.#failure = reason;
+  }
+
+  async reject(reason: string): Promise<void> {
+    if (this.#isSettled) return;
+    this.#isSettled = true;
+    await this.#turn.verdicts.tell('reject', {
+      sequence: this.sequence,
+      reason: toText(reason, limits.reasonLength),
+    });
+  }
+
+  /** Ends an attempt, acknowledging the message unless it failed. Returns whether it is now settled. */
+  conclude(): boolean {
+    if (!this.#isSettled && this.#failure === undefined) {
+      this.#isSettled = true;
+      this.#turn.verdicts.acknowledge(this.sequence);
+    }
+    return this.#isSettled;
+  }
+
+  /** Reports a failed attempt and waits out the back-off. Returns whether there is to be another attempt here. */
+  async awaitRetry(): Promise<boolean> {
+    const { verdicts, over } = this.#turn;
+    const { sequence } = this;
+    const reason = toText(this.#failure ?? '', limits.reasonLength);
+    this.#failure = undefined;
+    const delayMs = await verdicts.tell('fail', { sequence, reason }, over);
+    if (delayMs === null) return false;
+    // It asks every second, so that a message which is set aside stops blocking at once.
+    const retryAt = performance.now() + delayMs;
+    do {
+      await pause(Math.min(1000, retryAt - performance.now()), over);
+      if (over.aborted || !(await verdicts.tell('resume', { sequence }, over))) return false;
+    } while (performance.now() < retryAt);
+    this.attempt++;
+    this.redelivered = true;
+    return true;
+  }
+}

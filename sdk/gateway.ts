@@ -1,0 +1,166 @@
+import { Channels } from './administration/channels.js';
+import { DeadLetters } from './administration/dead-letters.js';
+import { Held } from './administration/held.js';
+import { Members, Policies } from './administration/members.js';
+import { Requests } from './administration/requests.js';
+import { Subscriptions } from './administration/subscriptions.js';
+import { Attachments } from './attachments.js';
+import { Connection } from './connection.js';
+import type { Message } from './message.js';
+import type { SendOptions, Target } from './outgoing.js';
+import type { Member } from './protocol/api/members.js';
+import type { Sent, Tracking } from './protocol/api/messages.js';
+import type { QuaysideError } from './protocol/errors.js';
+import { MiB } from './protocol/limits.js';
+import { mailboxName } from './protocol/text.js';
+import { ignore, unlessAborted, within } from './protocol/waiting.js';
+import type { Handler, Receiver } from './receiver.js';
+import { type ReceiveOptions, Receiving } from './receiving.js';
+import { type CallOptions, path, Rest } from './rest.js';
+import { Sending } from './sending.js';
+import { type Credentials, Session } from './session.js';
+
+export type ConnectOptions = Credentials &
+  CallOptions & {
+    /** A gateway's address, or several to fail over between. */
+    url: string | string[];
+    /** How long sends and calls wait out an outage before they fail. 60,000 unless given. */
+    timeoutMs?: number;
+    /** How much may be sent and not yet answered; beyond it, `send` fails as `buffer_full`. 256 MiB unless given. */
+    maxBufferedBytes?: number;
+  };
+
+const noOptions = {};
+
+/** Logs in and connects; fails at once if no gateway answers. From then on, it reconnects and logs in again by itself. */
+export async function connect({
+  url,
+  signal,
+  timeoutMs = 60_000,
+  maxBufferedBytes = 256 * MiB,
+  ...credentials
+}: ConnectOptions): Promise<Gateway> {
+  const session = new Session(new Rest(url), credentials, timeoutMs);
+  const opening = (async () => {
+    const { name } = await session.call<Member>('GET', '/v1/sessions/current', { signal });
+    return new Gateway(name, session, await Connection.open(session), { timeoutMs, maxBufferedBytes });
+  })();
+  return unlessAborted(opening, signal).catch((error: unknown) => {
+    opening.then((gateway) => gateway.close(), ignore).catch(ignore);
+    throw error;
+  });
+}
+
+/** One member's connection to Quayside. */
+export class Gateway {
+  readonly members: Members;
+  readonly policy: Policies;
+  readonly channels: Channels;
+  readonly subscriptions: Subscriptions;
+  readonly requests: Requests;
+  readonly held: Held;
+  readonly deadLetters: DeadLetters;
+  readonly attachments: Attachments;
+  /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
+  readonly closed: Promise<QuaysideError | undefined>;
+  private readonly sending: Sending;
+  private readonly receiving: Receiving;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    readonly member: string,
+    private readonly session: Session,
+    private readonly connection: Connection,
+    bounds: { timeoutMs: number; maxBufferedBytes: number },
+  ) {
+    this.members = new Members(session);
+    this.policy = new Policies(session);
+    this.channels = new Channels(session);
+    this.subscriptions = new Subscriptions(session);
+    this.requests = new Requests(session);
+    this.held = new Held(session);
+    this.deadLetters = new DeadLetters(session);
+    this.attachments = new Attachments(session);
+    this.sending = new Sending(connection, session, bounds);
+    this.receiving = new Receiving(connection, this.attachments);
+    this.closed = new Promise((resolve) => {
+      connection.ended.addEventListener('abort', () =>
+        resolve(this.closing ? undefined : (connection.ended.reason as QuaysideError)),
+      );
+    });
+  }
+
+  /** The member's own mailbox, to receive direct messages and notices from. */
+  get mailbox(): Target {
+    return { member: this.member };
+  }
+
+  /**
+   * Sends a string, bytes or a JSON value. Once this resolves, the message is never lost. Sends to one target keep
+   * the order of the calls, awaited or not. Aborting stops the waiting; the message may still be published.
+   */
+  send(target: Target, body: unknown, options: SendOptions = noOptions): Promise<Sent> {
+    return this.sending.send(channelOf(target), body, options);
+  }
+
+  /** Hands messages to a handler, in order. If another instance of the member is receiving, this one stands by. */
+  receive(target: Target, handler: Handler, options: ReceiveOptions = {}): Promise<Receiver> {
+    return this.receiving.receive(channelOf(target), handler, options);
+  }
+
+  /**
+   * The same as a loop, which ends when the signal aborts or the connection is closed. A message is acknowledged when
+   * the loop asks for the next; before leaving the loop, call `acknowledge()` or the last one comes again.
+   */
+  messages(target: Target, options: CallOptions = {}): AsyncGenerator<Message, void> {
+    return this.receiving.messages(channelOf(target), options);
+  }
+
+  /** Where a message is, for each recipient. `waitSeconds` waits for the verdict on one that is queued or held. */
+  track(id: string, { waitSeconds, signal }: CallOptions & { waitSeconds?: number } = {}): Promise<Tracking> {
+    return this.session.call('GET', path`/v1/messages/${id}`, {
+      query: { waitSeconds },
+      isSlow: Boolean(waitSeconds),
+      signal,
+    });
+  }
+
+  /** Withdraws a message from everyone who has not had it. The answer shows who has. */
+  withdraw(id: string, reason?: string, { signal }: CallOptions = {}): Promise<Tracking> {
+    return this.session.call('POST', path`/v1/messages/${id}/withdraw`, { json: { reason }, signal });
+  }
+
+  /** Ends all of the member's sessions. This connection goes on with the new password. */
+  changePassword(currentPassword: string, password: string, options: CallOptions = {}): Promise<void> {
+    return this.session.changePassword(
+      path`/v1/members/${this.member}/password`,
+      currentPassword,
+      password,
+      options,
+    );
+  }
+
+  /** Like `close`, but it also ends a session whose token was given, and fails if the gateway could not be told. */
+  logOut({ signal }: CallOptions = {}): Promise<void> {
+    return (this.closing ??= this.drain(30_000).then(() => this.session.end('log out', signal)));
+  }
+
+  /** Lets running handlers finish and sends get their answers, for up to `timeoutMs`; then disconnects and logs out. */
+  close({ timeoutMs = 30_000 }: { timeoutMs?: number } = {}): Promise<void> {
+    this.closing ??= this.drain(timeoutMs).then(() => this.session.end('keep', AbortSignal.timeout(4000)));
+    return this.closing.catch(ignore);
+  }
+
+  private async drain(timeoutMs: number): Promise<void> {
+    await within(
+      timeoutMs,
+      this.receiving.drain().then(() => this.sending.drain()),
+      ignore,
+    );
+    await this.connection.close();
+  }
+}
+
+function channelOf(target: Target): string {
+  return typeof target === 'string' ? target : mailboxName(target.member);
+}

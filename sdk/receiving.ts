@@ -1,0 +1,89 @@
+import type { Attachments } from './attachments.js';
+import { callOn, type Connection } from './connection.js';
+import type { Message } from './message.js';
+import { invalid, isRetryable } from './protocol/errors.js';
+import { ignore, pause, unlessAborted } from './protocol/waiting.js';
+import { type Handler, iterate, type Receiver, runHandler } from './receiver.js';
+import type { CallOptions } from './rest.js';
+import { Source } from './source.js';
+
+export interface ReceiveOptions {
+  /** How many messages are handled at once; 1 unless given. Order is then kept among those with one `orderingKey`. */
+  concurrency?: number;
+  /** Closes the receiver. */
+  signal?: AbortSignal;
+  /** Hears of each error that the handler throws, and of one that stops the receiver. */
+  onError?: (error: unknown) => void;
+}
+
+/** All of a connection's receivers. */
+export class Receiving {
+  private readonly sources = new Map<Source, 'handler' | 'loop'>();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly attachments: Attachments,
+  ) {}
+
+  async receive(
+    channel: string,
+    handler: Handler,
+    { concurrency = 1, signal, onError }: ReceiveOptions,
+  ): Promise<Receiver> {
+    if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000) {
+      throw invalid('concurrency', 'must be a whole number from 1 to 1000');
+    }
+    await unlessAborted(this.checkRight(channel, signal), signal);
+    const source = this.open(channel, 'handler', concurrency, signal);
+    runHandler(source, handler, concurrency, (error) => queueMicrotask(() => onError?.(error)));
+    // A receiver that stops must not do so in silence.
+    const report =
+      onError ??
+      ((error: Error) => process.emitWarning(`Receiving from ${channel} has stopped: ${error.message}`));
+    void source.closed.then((error) => error && report(error));
+    return { close: () => source.close().then(ignore), closed: source.closed };
+  }
+
+  async *messages(channel: string, { signal }: CallOptions): AsyncGenerator<Message, void> {
+    const source = this.open(channel, 'loop', 1, signal);
+    try {
+      yield* iterate(source);
+    } finally {
+      await source.close();
+    }
+    const error = await source.closed;
+    if (error && error.code !== 'closed') throw error;
+  }
+
+  /** A loop that is at a message may never be resumed, or may be the one that closes, so it is not waited for. */
+  async drain(): Promise<void> {
+    await Promise.all(
+      [...this.sources].map(([source, kind]) => (kind === 'handler' ? source.close() : source.abandon())),
+    );
+  }
+
+  private open(channel: string, kind: 'handler' | 'loop', concurrency: number, signal?: AbortSignal): Source {
+    const source = new Source(this.connection, this.attachments, channel, concurrency);
+    const close = (): void => void source.close();
+    this.sources.set(source, kind);
+    signal?.addEventListener('abort', close);
+    if (signal?.aborted) close();
+    void source.closed.then(() => {
+      this.sources.delete(source);
+      signal?.removeEventListener('abort', close);
+    });
+    return source;
+  }
+
+  private async checkRight(channel: string, signal?: AbortSignal): Promise<void> {
+    for (;;) {
+      try {
+        await callOn(await this.connection.ready(signal), 'check', { channel });
+        return;
+      } catch (error) {
+        if (!isRetryable(error) || signal?.aborted) throw error;
+        await pause(100, signal);
+      }
+    }
+  }
+}

@@ -1,0 +1,108 @@
+import type { Page } from './protocol/api/common.js';
+import type { Session as OpenedSession } from './protocol/api/members.js';
+import { hasCode, QuaysideError } from './protocol/errors.js';
+import { ignore } from './protocol/waiting.js';
+import { type CallOptions, jsonOf, type Rest, type RestCall } from './rest.js';
+
+export type Credentials = { member: string; password: string } | { token: string };
+
+/** A member's token, renewed with its password whenever the gateway stops accepting it. */
+export class Session {
+  private token: Promise<string> | undefined;
+  private changingPassword: Promise<unknown> = Promise.resolve();
+  private isOver = false;
+
+  constructor(
+    readonly rest: Rest,
+    private credentials: Credentials,
+    private readonly patienceMs: number,
+  ) {}
+
+  /** Runs an attempt with the token and, if that turns out to have ended, once more with a new one. */
+  async withToken<Result>(attempt: (token: string) => Promise<Result>, mayRepeat = true): Promise<Result> {
+    if (this.isOver) throw new QuaysideError('closed', 'The connection has been closed');
+    const used = this.currentToken();
+    const token = await used;
+    try {
+      return await attempt(token);
+    } catch (error) {
+      if (!hasCode(error, 'unauthenticated') || 'token' in this.credentials) throw error;
+      if (this.token === used) this.token = undefined;
+      if (!mayRepeat) throw error;
+      return this.withToken(attempt, false);
+    }
+  }
+
+  fetch(call: RestCall): Promise<Response> {
+    return this.withToken(
+      (token) => this.rest.fetch(call, token, this.patienceMs),
+      call.upload?.isRepeatable,
+    );
+  }
+
+  call<Result = void>(
+    method: RestCall['method'],
+    path: string,
+    more: Partial<RestCall> = {},
+  ): Promise<Result> {
+    return jsonOf(this.fetch({ ...more, method, path }));
+  }
+
+  /** Every item of a list, a page at a time. */
+  async *list<Item>(path: string, { signal, ...query }: CallOptions = {}): AsyncGenerator<Item> {
+    for (let after: string | null | undefined; after !== null;) {
+      const page: Page<Item> = await this.call('GET', path, { signal, query: { ...query, after } });
+      yield* page.items;
+      after = page.next;
+    }
+  }
+
+  /** The change ends this session too, so logging in again must wait until it is known which password holds. */
+  async changePassword(
+    path: string,
+    currentPassword: string,
+    password: string,
+    { signal }: CallOptions,
+  ): Promise<void> {
+    await this.withToken((token) => {
+      const change = this.rest
+        .fetch({ method: 'PUT', path, json: { currentPassword, password }, signal }, token)
+        .then(() => {
+          if ('member' in this.credentials) this.credentials = { ...this.credentials, password };
+        });
+      this.changingPassword = change.catch(ignore);
+      return change;
+    });
+  }
+
+  /** Logs out, unless the token was given and is to be kept. No call can be made afterwards. */
+  async end(givenToken: 'keep' | 'log out', signal?: AbortSignal): Promise<void> {
+    const token = await (
+      'token' in this.credentials && givenToken === 'keep' ? undefined : this.token
+    )?.catch(ignore);
+    this.isOver = true;
+    this.token = undefined;
+    if (token === undefined) return;
+    await this.rest
+      .fetch({ method: 'DELETE', path: '/v1/sessions/current', signal }, token)
+      .catch((error: unknown) => {
+        if (!hasCode(error, 'unauthenticated')) throw error;
+      });
+  }
+
+  private currentToken(): Promise<string> {
+    if (!this.token) {
+      const token = (this.token = this.logIn());
+      token.catch(() => this.token === token && (this.token = undefined));
+    }
+    return this.token;
+  }
+
+  private async logIn(): Promise<string> {
+    await this.changingPassword;
+    if ('token' in this.credentials) return this.credentials.token;
+    const json = { name: this.credentials.member, password: this.credentials.password };
+    return (await jsonOf<OpenedSession>(this.rest.fetch({ method: 'POST', path: '/v1/sessions', json })))
+      .token;
+  }
+}

@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { afterAll, beforeAll } from '@jest/globals';
+import pg from 'pg';
+import { type RunningGateway, startGateway } from '../../cli/gateway.js';
+import { createLog } from '../../platform/log.js';
+import { readSettings } from '../../platform/settings.js';
+import { connect, type Gateway } from '../../sdk/index.js';
+
+export const password = 'a password for tests';
+
+/** A name that no other test in the file has. */
+export function unique(stem: string) {
+  return `${stem}-${randomBytes(4).toString('hex')}`;
+}
+
+export async function query(databaseUrl: string, text: string, values?: unknown[]) {
+  const client = new pg.Client(databaseUrl);
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+/** Creates an empty database, and returns the settings of a gateway on it. */
+export async function freshEnvironment(
+  amqpUrl = process.env.TEST_AMQP_URL!,
+  serverUrl = process.env.TEST_DATABASE_URL!,
+) {
+  const databaseUrl = new URL(serverUrl);
+  databaseUrl.pathname = `test_${randomBytes(6).toString('hex')}`;
+  await query(serverUrl, `CREATE DATABASE ${databaseUrl.pathname.slice(1)}`);
+  return {
+    QUAYSIDE_AMQP_URL: amqpUrl,
+    QUAYSIDE_DATABASE_URL: databaseUrl.href,
+    QUAYSIDE_PORT: '0',
+    QUAYSIDE_ADMIN_PASSWORD: password,
+    QUAYSIDE_SECRET_KEY: randomBytes(32).toString('hex'),
+    QUAYSIDE_LOG_LEVEL: process.env.TEST_LOG_LEVEL ?? 'error',
+  };
+}
+
+/** Gateways in this process, on a database of their own, with members to try them. */
+export class System {
+  environment!: Awaited<ReturnType<typeof freshEnvironment>>;
+  admin!: Gateway;
+  readonly gateways: RunningGateway[] = [];
+  private readonly clients: Gateway[] = [];
+
+  get url() {
+    return this.gateways[0].url;
+  }
+
+  async start(environment?: System['environment']) {
+    this.environment = environment ?? (await freshEnvironment());
+    await this.addGateway();
+    this.admin = await this.connect('admin');
+  }
+
+  async addGateway(overrides: Record<string, string> = {}, log?: ReturnType<typeof createLog>) {
+    const gateway = await startGateway(readSettings({ ...this.environment, ...overrides }), log);
+    this.gateways.push(gateway);
+    return gateway;
+  }
+
+  async connect(member: string, url: string | string[] = this.url) {
+    const client = await connect({ url, member, password });
+    this.clients.push(client);
+    return client;
+  }
+
+  /** Registers a member under a unique name, and connects as it. */
+  async member(stem: string, url?: string | string[]) {
+    const { name } = await this.admin.members.register({ name: unique(stem), password });
+    return this.connect(name, url);
+  }
+
+  query(text: string, values?: unknown[]) {
+    return query(this.environment.QUAYSIDE_DATABASE_URL, text, values);
+  }
+
+  async stop() {
+    await Promise.all(this.clients.map((client) => client.close({ timeoutMs: 1000 })));
+    await Promise.all(this.gateways.map((gateway) => gateway.stop()));
+  }
+}
+
+/** A system that runs for the length of the test file or `describe` block. */
+export function useSystem() {
+  const system = new System();
+  beforeAll(() => system.start());
+  afterAll(() => system.stop());
+  return system;
+}
