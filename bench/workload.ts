@@ -8,7 +8,7 @@ export interface Audience {
 
 export interface Route {
   /** Resolves when the system has confirmed the message. The body is reused once every subscriber has it. */
-  send(body: Buffer): Promise<void>;
+  send(body: Buffer): Promise<unknown>;
   /** Removes whatever open made. */
   close(): Promise<void>;
 }

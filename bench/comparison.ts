@@ -1,0 +1,60 @@
+import { type Contender, measure, type Measurement, type Workload } from './workload.js';
+
+export interface Row {
+  title: string;
+  workload: Omit<Workload, 'messages' | 'warmUpMessages'>;
+}
+
+const runSeconds = 3;
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+}
+
+/**
+ * Measures the contenders in turn, round after round, so that all meet the same moods of the machine.
+ * A short trial sizes each one's runs, so that all run for about as long.
+ */
+export async function compare(
+  contenders: Contender[],
+  { workload }: Row,
+  rounds: number,
+): Promise<Measurement[]> {
+  const entrants = [];
+  for (const contender of contenders) {
+    const trial = Math.max(500, 5 * workload.inFlight);
+    const { messagesPerSecond } = await measure(contender, {
+      ...workload,
+      messages: trial,
+      warmUpMessages: trial,
+    });
+    entrants.push({ contender, perSecond: Math.ceil(messagesPerSecond), runs: [] as Measurement[] });
+  }
+  for (let round = 0; round < rounds; round++) {
+    for (const entrant of entrants) {
+      const sized = {
+        ...workload,
+        messages: runSeconds * entrant.perSecond,
+        warmUpMessages: entrant.perSecond,
+      };
+      const run = await measure(entrant.contender, sized);
+      entrant.runs.push(run);
+      entrant.perSecond = Math.ceil(run.messagesPerSecond);
+    }
+  }
+  return entrants.map(({ runs }) => ({
+    messagesPerSecond: median(runs.map(({ messagesPerSecond }) => messagesPerSecond)),
+    medianLatencyMs: median(runs.map(({ medianLatencyMs }) => medianLatencyMs)),
+  }));
+}
+
+/** A line of a Markdown table: the first contender's figure, then each other's with the first's ratio to it. */
+export function describeRow({ title, workload }: Row, results: Measurement[]): string {
+  const isLatency = workload.inFlight === 1;
+  const figures = results.map((result) => (isLatency ? result.medianLatencyMs : result.messagesPerSecond));
+  const cells = figures.map((figure, index) => {
+    const text = isLatency ? `${figure.toFixed(2)} ms` : `${Math.round(figure).toLocaleString('en')}/s`;
+    return index === 0 ? text : `${text} (${((figures[0] ?? Number.NaN) / figure).toFixed(2)}×)`;
+  });
+  return `| ${[title, ...cells].join(' | ')} |`;
+}

@@ -1,0 +1,55 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { type Servers, startNats, startServers } from '../cli/launcher/index.js';
+import { KiB } from '../sdk/protocol/limits.js';
+import { compare, describeRow, type Row } from './comparison.js';
+import { install } from './installation.js';
+import { direct } from './peers/direct.js';
+import { jetstream } from './peers/jetstream.js';
+import { relay } from './peers/relay.js';
+import { quayside } from './quayside.js';
+
+const rows: Row[] = [
+  { title: '1 KiB, 1 subscriber', workload: { bodyBytes: KiB, subscribers: 1, inFlight: 2000 } },
+  { title: '1 KiB, 10 subscribers', workload: { bodyBytes: KiB, subscribers: 10, inFlight: 2000 } },
+  { title: '64 KiB, 1 subscriber', workload: { bodyBytes: 64 * KiB, subscribers: 1, inFlight: 100 } },
+  { title: '1 KiB, one at a time', workload: { bodyBytes: KiB, subscribers: 1, inFlight: 1 } },
+];
+
+const { values: options } = parseArgs({
+  options: { rounds: { type: 'string', default: '3' }, only: { type: 'string', default: '' } },
+});
+
+async function comparePeers(servers: Servers, directory: string): Promise<void> {
+  const nats = await startNats({ directory, report: console.error });
+  const installation = await install(servers, directory, 'speed');
+  try {
+    const contenders = [
+      quayside(installation),
+      direct(servers.amqpUrl),
+      relay(servers.amqpUrl),
+      jetstream(nats),
+    ];
+    console.log(`Medians of ${options.rounds} runs. In brackets: Quayside's figure divided by the peer's.\n`);
+    console.log(
+      `| work | ${contenders.map(({ name }) => name).join(' | ')} |\n|${' --- |'.repeat(contenders.length + 1)}`,
+    );
+    for (const row of rows.filter(({ title }) => title.includes(options.only))) {
+      console.log(describeRow(row, await compare(contenders, row, Number(options.rounds))));
+    }
+  } finally {
+    await Promise.all([installation.gateway.stop(), nats.stop()]);
+  }
+}
+
+const directory = await mkdtemp(join(tmpdir(), 'quayside-bench-'));
+const servers = await startServers({ directory, report: console.error });
+try {
+  console.log(`${cpus().length} × ${cpus()[0]?.model ?? 'CPU'}, Node ${process.versions.node}`);
+  await comparePeers(servers, directory);
+} finally {
+  await servers.stop();
+  await rm(directory, { recursive: true, force: true });
+}
