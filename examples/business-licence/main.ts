@@ -1,0 +1,58 @@
+/*
+ * A café applies for a business licence.
+ *
+ *                                                     ┌─▶ public works
+ *   portal ── application ──▶ municipality ◀─opinions─┼─▶ fire brigade
+ *      ▲      (held for approval)   │                 ├─▶ health
+ *      └───────── decision ─────────┘                 └─▶ labour
+ *
+ * set-up.ts says who may talk to whom; agencies/ holds the programs that each agency would run.
+ */
+import type { Gateway } from 'quayside/sdk';
+import { giveOpinions } from './agencies/advisers.js';
+import { admitApplications, handleApplications } from './agencies/municipality.js';
+import { awaitDecision, submitApplication } from './agencies/portal.js';
+import { advisers, type Application } from './agreement.js';
+import { floorPlan } from './floor-plan.js';
+import { heading, say } from './narration.js';
+import { connectAsAdministrator, findGateway } from './running-gateway.js';
+import { type Agencies, setUp } from './set-up.js';
+
+const application: Application = {
+  caseNumber: 'BL-17',
+  business: 'Café Sol',
+  seats: 40,
+  staff: 6,
+  hasColdStore: true,
+};
+
+async function play(agencies: Agencies): Promise<void> {
+  const { portal, municipality } = agencies;
+  await handleApplications(municipality);
+  for (const adviser of advisers) await giveOpinions(agencies[adviser], adviser);
+
+  heading('The application');
+  const id = await submitApplication(portal, application, floorPlan);
+  await admitApplications(municipality);
+  await awaitDecision(portal, application.caseNumber, AbortSignal.timeout(60_000));
+
+  heading('The record');
+  const { status, recipients } = await portal.track(id);
+  const standings = recipients.map((recipient) => `${recipient.member}: ${recipient.status}`);
+  say('portal', `tracks message ${id}: ${status} (${standings.join(', ')})`);
+}
+
+const connections: Gateway[] = [];
+try {
+  const address = await findGateway();
+  const administrator = await connectAsAdministrator(address);
+  connections.push(administrator);
+
+  heading(`Setting up, at ${address.url}`);
+  await play(await setUp(administrator, address.url, (connection) => connections.push(connection)));
+} catch (error) {
+  process.exitCode = 1;
+  console.error(`The demo stopped. ${error instanceof Error ? error.message : String(error)}`);
+} finally {
+  await Promise.all(connections.map((connection) => connection.close({ timeoutMs: 5000 })));
+}
