@@ -23,6 +23,10 @@ export class LocalServer implements ServerProcess {
 
   constructor(private readonly description: ServerDescription) {}
 
+  get isRunning(): boolean {
+    return this.current?.process.isRunning ?? false;
+  }
+
   async start(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
     if (!this.current?.process.isRunning) this.current = this.launch();

@@ -1,0 +1,91 @@
+import * as cast from './cast.js';
+import type { Deployment } from './deployment.js';
+import { openHttpDoor, openSdkDoor } from './doors.js';
+import { enrol } from './members.js';
+import { Owner } from './owner.js';
+import { Random } from './random.js';
+import { flowName, type Progress, ReceiverProcess } from './receiver-process.js';
+import type { Recorder } from './recorder.js';
+import { Sender } from './sender.js';
+
+export interface Folders {
+  directory: string;
+  build: string;
+  history: string;
+}
+
+/** The members at work, and how far their messages have got. */
+export class Traffic {
+  private readonly sending = new AbortController();
+  private readonly moderating = new AbortController();
+
+  private constructor(
+    readonly owner: Owner,
+    readonly receivers: ReceiverProcess[],
+    private readonly senders: Sender[],
+    private readonly progress: Progress,
+  ) {}
+
+  static async prepare(
+    deployment: Deployment,
+    folders: Folders,
+    seed: number,
+    recorder: Recorder,
+  ): Promise<Traffic> {
+    const { url } = deployment;
+    const tokenOf = await enrol(deployment);
+    const owner = new Owner(deployment, tokenOf(cast.owner), recorder);
+    for (const entitlement of cast.entitlements) await owner.change('grant', entitlement);
+
+    const senders: Sender[] = [];
+    for (const role of cast.senders) {
+      const door = await (role.door === 'sdk' ? openSdkDoor : openHttpDoor)(url, tokenOf(role.member), role);
+      senders.push(new Sender(role, door, new Random(seed, `${role.member} ${role.channel}`), recorder));
+    }
+    const progress: Progress = new Map();
+    const receivers = cast.receivers.map((role) => {
+      const settings = { role, url, token: tokenOf(role.member), history: folders.history };
+      return new ReceiverProcess(settings, folders, progress);
+    });
+    return new Traffic(owner, receivers, senders, progress);
+  }
+
+  get confirmed(): number {
+    return this.senders.reduce((total, { confirmed }) => total + confirmed, 0);
+  }
+
+  start(perSecond: number): void {
+    for (const receiver of this.receivers) receiver.start();
+    for (const sender of this.senders) void sender.run(perSecond * sender.role.share, this.sending.signal);
+    void this.owner.moderate(this.moderating.signal);
+  }
+
+  /** The flows that have yet to deliver a message that was sent at or after a time. */
+  flowsBehind(timeFor: (sender: Sender) => number): string[] {
+    return this.senders.flatMap((sender) =>
+      cast.entitlements
+        .filter(({ channel, right }) => channel === sender.role.channel && right === 'read')
+        .map(({ channel, member }) => flowName(sender.role.member, channel, member))
+        .filter((flow) => (this.progress.get(flow) ?? 0) < timeFor(sender)),
+    );
+  }
+
+  unfinished(): string[] {
+    const waiting = this.senders.filter(({ isAnswered }) => !isAnswered);
+    return [
+      ...waiting.map(({ role }) => `answers to ${role.member} in ${role.channel}`),
+      ...this.flowsBehind(({ lastOwedAt }) => lastOwedAt),
+    ];
+  }
+
+  stopSending(): void {
+    this.sending.abort();
+  }
+
+  async stop(): Promise<void> {
+    this.sending.abort();
+    this.moderating.abort();
+    await Promise.all(this.receivers.map((receiver) => receiver.kill()));
+    for (const sender of this.senders) sender.giveUp();
+  }
+}
