@@ -6,6 +6,8 @@ export interface Row {
 }
 
 const runSeconds = 3;
+/** Covers compilation, and the first two seconds of new queues, in which Quayside journals bodies too. */
+const warmUpSeconds = 3;
 
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
@@ -35,7 +37,7 @@ export async function compare(
       const sized = {
         ...workload,
         messages: runSeconds * entrant.perSecond,
-        warmUpMessages: entrant.perSecond,
+        warmUpMessages: warmUpSeconds * entrant.perSecond,
       };
       const run = await measure(entrant.contender, sized);
       entrant.runs.push(run);

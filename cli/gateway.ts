@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { found } from '../admin-service/registry/founding.js';
 import { openStore, Registry, registryTopic } from '../admin-service/registry/registry.js';
 import { RegistryView } from '../admin-service/registry/view.js';
@@ -46,6 +47,8 @@ export async function startGateway(
   settings: Settings,
   log = createLog(settings.logLevel),
 ): Promise<RunningGateway> {
+  // V8 counts passing buffers against a limit that it sets just above the small heap, and so would collect without pause.
+  setFlagsFromString('--heap-growing-percent=200');
   const teardown = new Teardown(log);
   try {
     const listener = new Listener(log);

@@ -21,13 +21,16 @@ export class Source {
   private readonly closing = new AbortController();
   private readonly filled = new Bell();
   private readonly room = new Bell();
-  private buffer: Delivery[] = [];
-  private taken = 0;
-  /** Messages that are buffered or being handled. */
-  private readonly open = { messages: 0, bytes: 0 };
+  private buffer: Iterator<Delivery, undefined>[] = [];
+  /** Messages that have been taken and not finished. */
+  private inHand = 0;
+  /** Those, and the buffered ones. */
+  private open = { messages: 0, bytes: 0 };
   private readonly pace = { since: 0, current: 0, previous: 0 };
   private turn: Turn | undefined;
   private endTurn: () => void = ignore;
+  /** Whether the present turn goes on. If not, a message that was taken must be finished without a new attempt. */
+  isInTurn = false;
 
   constructor(
     private readonly connection: Connection,
@@ -42,16 +45,17 @@ export class Source {
     return this.closing.signal.aborted;
   }
 
-  /** Whether the present turn goes on. If not, a message that was taken must be finished without a new attempt. */
-  get isInTurn(): boolean {
-    return this.turn?.over.aborted === false;
-  }
-
   /** The next message. Whoever takes it must `finish` it. */
   take(): Delivery | undefined {
-    const delivery = this.isInTurn ? this.buffer[this.taken] : undefined;
-    if (delivery) this.taken++;
-    return delivery;
+    for (let pulled = this.buffer[0]; pulled; pulled = this.buffer[0]) {
+      const delivery = pulled.next().value;
+      if (delivery) {
+        this.inHand++;
+        return delivery;
+      }
+      this.buffer.shift();
+    }
+    return undefined;
   }
 
   async awaitMessages(): Promise<void> {
@@ -67,6 +71,7 @@ export class Source {
   }
 
   finish({ body }: Delivery): void {
+    this.inHand--;
     this.open.messages--;
     this.open.bytes -= body.length;
     this.pace.current++;
@@ -105,7 +110,10 @@ export class Source {
     const receiver = ++lastReceiver;
     const over = new AbortController();
     setMaxListeners(0, over.signal);
+    this.isInTurn = true;
     this.endTurn = () => {
+      this.isInTurn = false;
+      this.buffer = [];
       over.abort();
       this.room.ring();
     };
@@ -118,9 +126,9 @@ export class Source {
     } finally {
       this.endTurn();
       stopWatching();
-      for (const delivery of this.buffer.splice(this.taken)) this.finish(delivery);
-      while (this.open.messages > 0 && !this.connection.ended.aborted)
-        await this.room.next(Infinity, this.connection.ended);
+      const { ended } = this.connection;
+      while (this.inHand > 0 && !ended.aborted) await this.room.next(Infinity, ended);
+      this.open = { messages: 0, bytes: 0 };
       await this.turn?.verdicts.flush().catch(ignore);
       await callOn(link, 'leave', { receiver }).catch(ignore);
     }
@@ -144,19 +152,17 @@ export class Source {
         maxBytes: most.bytes / 2,
       };
       const { value: handout, batches = [] } = await unlessAborted(callOn(link, 'pull', input), over);
-      if (batches.length === 0) continue;
+      if (batches.length === 0 || !this.isInTurn) continue;
       const { channel, reader, incarnation } = handout;
       const turn = (this.turn ??= {
         verdicts: new Verdicts(this.connection, { channel, reader, incarnation }),
         attachments: this.attachments,
         over,
       });
-      this.buffer = this.buffer.slice(this.taken);
-      this.taken = 0;
+      this.buffer.push(
+        unpackHandout(handout, batches, (envelope, body) => new Delivery(envelope, body, turn)),
+      );
       for (const batch of batches) {
-        unpackHandout(handout, batch, (envelope, body) =>
-          this.buffer.push(new Delivery(envelope, body, turn)),
-        );
         this.open.messages += batch.sizes.length;
         this.open.bytes += batch.bodies.length;
         after = batch.sequence + batch.sizes.length - 1;

@@ -1,7 +1,7 @@
 import { callOn, type Connection } from './connection.js';
 import { isRetryable } from './protocol/errors.js';
 import type { Reading, SocketOperations } from './protocol/operations.js';
-import { type Range, RangeSet } from './protocol/ranges.js';
+import { RangeSet } from './protocol/ranges.js';
 import { backOffMs, coalesce, ignore, pause } from './protocol/waiting.js';
 
 type Verdict = 'acknowledge' | 'fail' | 'resume' | 'reject';

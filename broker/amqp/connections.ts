@@ -3,6 +3,7 @@ import type { Log } from '../../platform/log.js';
 import { type QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { ignore, within } from '../../sdk/protocol/waiting.js';
 import { brokerFault, Line, operationMs } from './line.js';
+import { reusedReads } from './socket-reads.js';
 
 /** Well under RabbitMQ's `channel_max` of 2,047. */
 const channelsPerConnection = 500;
@@ -96,7 +97,13 @@ export class ConnectionPool {
     if (!url.searchParams.has('heartbeat')) url.searchParams.set('heartbeat', '2');
     const cut = new AbortController();
     const clientProperties = { connection_name: `quayside ${this.purpose}` };
-    const options = { noDelay: true, timeout: connectMs, signal: cut.signal, clientProperties };
+    const options = {
+      noDelay: true,
+      timeout: connectMs,
+      signal: cut.signal,
+      clientProperties,
+      ...reusedReads(),
+    };
     const model = await connect(url.href, options);
     const connection: Connection = { model, lines: new Set(), opening: 0, cut };
     model.on('error', ignore);

@@ -5,6 +5,7 @@ import { declare, type Queue } from './topology.js';
 
 /** The same for every consumer, always: RabbitMQ reorders what is returned by consumers whose prefetch differs. */
 const prefetch = 48;
+const noBytes = Buffer.alloc(0);
 
 export interface Arrival {
   bytes: Buffer;
@@ -44,8 +45,11 @@ export class Consumer {
     if (message === null || !this.line.isOpen) return;
     this.unacknowledged++;
     if (message.content.length > 0) {
+      const bytes = message.content;
+      // The acknowledgement must not keep the bytes in memory.
+      message.content = noBytes;
       const group = (this.latest = [message]);
-      this.onArrival({ bytes: message.content, acknowledge: () => this.acknowledge(group) });
+      this.onArrival({ bytes, acknowledge: () => this.acknowledge(group) });
     } else if (this.latest.length > 0) {
       this.latest.push(message);
     } else {

@@ -1,5 +1,8 @@
+import type { Contents } from '../../sdk/protocol/batch.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
+import { encodeParcel } from '../../sdk/protocol/parcel.js';
+import { spareBuffers } from '../../sdk/protocol/spare-buffers.js';
 import type { Line } from './line.js';
 import { declare, type Queue } from './topology.js';
 
@@ -26,17 +29,20 @@ export class Publisher {
    * Resolves once every queue that the parcel reached has it on disk. Prefetch counts messages, not bytes, so
    * a large parcel is followed by empty fillers that take up its share of a consumer's window.
    */
-  publish(to: { exchange: string } | Queue, parcel: Buffer): Promise<void> {
+  publish(to: { exchange: string } | Queue, label: unknown, batches: Contents[] = []): Promise<void> {
     const [exchange, key] = 'name' in to ? ['', to.name] : [to.exchange, ''];
     return this.line.run(
       (channel) =>
         new Promise((resolve, reject) => {
+          const parcel = encodeParcel(label, batches, spareBuffers.borrow);
           channel.publish(exchange, key, parcel, options, (error?: Error | null) =>
             error ? reject(error) : resolve(),
           );
           for (let rest = parcel.length; rest > 2 * limits.parcelBytes; rest -= limits.parcelBytes) {
             channel.publish(exchange, key, filler);
           }
+          // amqplib has copied it into frames.
+          spareBuffers.giveBack(parcel);
         }),
     );
   }

@@ -3,7 +3,7 @@ import { onlyRow, type Sql } from '../../platform/database.js';
 import type { Backlog } from '../../sdk/protocol/api/channels.js';
 import { messageId } from '../../sdk/protocol/batch.js';
 import { noticeSender } from '../../sdk/protocol/notices.js';
-import { type Entry, entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
+import { entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
 import { longestEntry } from '../journal/lookup.js';
 import type { Failure } from './cursor.js';
 import { isAddressedToSql } from './entitlement.js';

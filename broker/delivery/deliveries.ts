@@ -10,17 +10,20 @@ import { Budget } from './budget.js';
 import { Counter } from './counter.js';
 import { Cursor, CursorWriter } from './cursor.js';
 import { Dispatcher } from './dispatcher.js';
+import { SharedParcels } from './shared-parcels.js';
+import type { Commons } from './supply.js';
 
 /** The one way out for messages: each reader's counter, on whichever gateway has its lease. */
 export class Deliveries {
   readonly counters: Residents<Counter['calls'], Counter>;
   private readonly writer: CursorWriter;
-  private readonly budget = new Budget();
+  private readonly commons: Commons;
 
   constructor(
     private readonly core: Core,
-    private readonly lanes: Lanes,
+    lanes: Lanes,
   ) {
+    this.commons = { lanes, budget: new Budget(), parcels: new SharedParcels() };
     this.writer = new CursorWriter(core.database);
     this.counters = new Residents(core, 'reader', (lease) => this.open(lease));
     core.view.onChange(() => {
@@ -56,7 +59,7 @@ export class Deliveries {
     if (!this.core.view.reader(lease.key)) await this.core.view.catchUp();
     const reader = this.core.view.reader(lease.key);
     if (!reader) throw forbidden('The right to read this channel has ended');
-    const dispatcher = new Dispatcher(this.core, { lanes: this.lanes, budget: this.budget }, reader, cursor);
+    const dispatcher = new Dispatcher(this.core, this.commons, reader, cursor);
     const counter: Counter = new Counter(this.core, lease, dispatcher, () => this.counters.release(counter));
     return counter;
   }

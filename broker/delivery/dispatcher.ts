@@ -7,11 +7,9 @@ import type { Handout } from '../../sdk/protocol/operations.js';
 import { type Range, RangeSet, valuesIn } from '../../sdk/protocol/ranges.js';
 import { backOffMs, Bell, ignore } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
-import type { Lanes } from '../interceptor/lanes.js';
 import { sequenceOf } from '../journal/entry.js';
 import { entriesNumbering } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
-import type { Budget } from './budget.js';
 import type { Cursor } from './cursor.js';
 import { isAddressedTo } from './entitlement.js';
 import {
@@ -22,7 +20,7 @@ import {
   recordDeadLetter,
   recordNonDeliveries,
 } from './non-deliveries.js';
-import { type Credit, Supply } from './supply.js';
+import { type Commons, type Credit, Supply } from './supply.js';
 
 export const expiry: Fate = { status: 'expired', reason: 'The message expired' };
 const loss: Fate = { status: 'lost', reason: 'The queue that held the message was destroyed' };
@@ -38,7 +36,7 @@ export class Dispatcher {
 
   constructor(
     private readonly core: Core,
-    shared: { lanes: Lanes; budget: Budget },
+    commons: Commons,
     private readonly reader: Reader,
     readonly cursor: Cursor,
   ) {
@@ -47,7 +45,7 @@ export class Dispatcher {
       loaded: (batch: Batch) => this.skipUnlessAddressed(batch),
       lost: (range: Range) => this.lose(range),
     };
-    this.supply = new Supply({ core, ...shared, reader, cursor, bell: this.bell, ...events });
+    this.supply = new Supply({ core, ...commons, reader, cursor, bell: this.bell, ...events });
   }
 
   /** The subscription as it is now. Throws once this dispatcher may no longer act for it. */

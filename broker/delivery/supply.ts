@@ -6,6 +6,7 @@ import type { Core } from '../core.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import type { Budget, Tenant } from './budget.js';
 import type { Cursor } from './cursor.js';
+import type { SharedParcels } from './shared-parcels.js';
 import { Window, type WindowEvents } from './window.js';
 
 const reopenMs = 500;
@@ -16,10 +17,15 @@ export interface Credit {
   maxBytes: number;
 }
 
-export interface SupplyOptions extends Pick<WindowEvents, 'loaded' | 'lost'> {
-  core: Core;
+/** What all of a gateway's readers have in common. */
+export interface Commons {
   lanes: Lanes;
   budget: Budget;
+  parcels: SharedParcels;
+}
+
+interface SupplyOptions extends Commons, Pick<WindowEvents, 'loaded' | 'lost'> {
+  core: Core;
   reader: { channelId: number; readerId: number };
   cursor: Cursor;
   /** Rung when there may be more to hand out. */
@@ -93,9 +99,11 @@ export class Supply implements Tenant {
 
   open(): Window | undefined {
     if (this.window || this.isClosed || performance.now() < this.reopenAt) return this.window;
-    const { core, budget, reader, cursor, bell, loaded, lost } = this.options;
+    const { core, budget, parcels, reader, cursor, bell, loaded, lost } = this.options;
     this.window = new Window(core, reader, cursor, {
       lost,
+      decode: (bytes) =>
+        parcels.decode(reader.channelId, bytes, core.view.readersOf(reader.channelId).length),
       loaded: (batch) => {
         loaded(batch);
         bell.ring();

@@ -1,13 +1,12 @@
 import { type Batch, sequencesOf, sliceSequences } from '../../sdk/protocol/batch.js';
 import { MiB } from '../../sdk/protocol/limits.js';
-import { decodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Arrival, Consumer } from '../amqp/consumer.js';
 import type { Core } from '../core.js';
-import type { PublicationLabel } from '../interceptor/submission.js';
 import type { Cursor } from './cursor.js';
-import { findStored, lastParked, park, spanOf } from './parking.js';
+import { findStored, lastParked, park } from './parking.js';
+import type { Publication } from './shared-parcels.js';
 
 /** A missing parcel gets this long to turn up, in case RabbitMQ only gave it back out of order. */
 const gapMs = 3000;
@@ -15,6 +14,7 @@ const gapMs = 3000;
 const refillBytes = 4 * MiB;
 
 export interface WindowEvents {
+  decode(bytes: Buffer): Publication;
   loaded(batch: Batch): void;
   /** Neither RabbitMQ nor PostgreSQL has these messages any more. */
   lost(range: Range): Promise<void>;
@@ -33,7 +33,7 @@ export class Window {
   isClosed = false;
   private consumer: Consumer | undefined;
   private unacknowledged: (Arrival & { last: number })[] = [];
-  private early: (Arrival & { range: Range; batches: Batch[] })[] = [];
+  private early: (Arrival & Publication)[] = [];
   private owedThrough = 0;
   private parkedThrough = 0;
   private gap: { at: number; since: number } | undefined;
@@ -93,11 +93,11 @@ export class Window {
     this.advance();
   }
 
-  private accept(arrival: Arrival): void {
+  private accept({ bytes, acknowledge }: Arrival): void {
     try {
-      const { label, batches } = decodeParcel<PublicationLabel, Batch>(arrival.bytes);
-      this.owedThrough = Math.max(this.owedThrough, label.confirmedThrough);
-      this.early.push({ ...arrival, batches, range: spanOf(batches) });
+      const parcel = this.events.decode(bytes);
+      this.owedThrough = Math.max(this.owedThrough, parcel.label.confirmedThrough);
+      this.early.push({ ...parcel, acknowledge });
       this.early.sort((a, b) => a.range[0] - b.range[0]);
       this.advance();
     } catch (error) {

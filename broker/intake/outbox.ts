@@ -2,7 +2,6 @@ import { weightOf } from '../../sdk/protocol/batch.js';
 import { messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
-import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import type { Publisher } from '../amqp/publisher.js';
 import { youngQueueMs } from '../amqp/topology.js';
@@ -85,14 +84,11 @@ export class Outbox {
   private async publish(ticket: number, waiters: Waiter[]): Promise<void> {
     const { presence, rabbit, view } = this.core;
     const label: SubmissionLabel = { gateway: presence.self, ticket, version: view.state.version };
-    const parcel = encodeParcel(
-      label,
-      waiters.map(({ submission }) => submission),
-    );
+    const submissions = waiters.map(({ submission }) => submission);
     this.unconfirmed++;
     try {
       const publisher = await (this.publisher ??= this.open());
-      await publisher.publish(rabbit.topology.ownerQueue(this.lane), parcel);
+      await publisher.publish(rabbit.topology.ownerQueue(this.lane), label, submissions);
     } finally {
       this.unconfirmed--;
       if (this.waiters.length > 0) this.schedule();

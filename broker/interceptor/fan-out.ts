@@ -1,7 +1,6 @@
 import type { Reader } from '../../admin-service/registry/view.js';
 import { type Batch, sequencesOf, sliceSequences, weightOf } from '../../sdk/protocol/batch.js';
 import { limits } from '../../sdk/protocol/limits.js';
-import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import type { Publisher } from '../amqp/publisher.js';
@@ -97,10 +96,7 @@ export class FanOut {
       incarnation: view.state.incarnation,
       confirmedThrough: confirmed.through,
     };
-    await this.publisher.publish(
-      { exchange: rabbit.topology.exchange(channelId) },
-      encodeParcel(label, batches),
-    );
+    await this.publisher.publish({ exchange: rabbit.topology.exchange(channelId) }, label, batches);
   }
 
   private async declare(readers: readonly Reader[]): Promise<void> {

@@ -1,5 +1,5 @@
 import { messageOf } from '../../sdk/protocol/errors.js';
-import { decodeParcel, encodeParcel, type Parcel } from '../../sdk/protocol/parcel.js';
+import { decodeParcel, type Parcel } from '../../sdk/protocol/parcel.js';
 import { Bell, ignore } from '../../sdk/protocol/waiting.js';
 import type { Arrival } from '../amqp/consumer.js';
 import type { Publisher } from '../amqp/publisher.js';
@@ -111,7 +111,7 @@ export class Lane implements Resident<Lane['calls']> {
       await fanOut.publish(interceptor.head(channelId), [batch]);
     }
     const probe: SubmissionLabel = { gateway: presence.self, ticket: this.lease.epoch, version: 0 };
-    await publisher.publish(rabbit.topology.ownerQueue(this.lease.key), encodeParcel(probe));
+    await publisher.publish(rabbit.topology.ownerQueue(this.lease.key), probe);
   }
 
   private accept({ bytes, acknowledge }: Arrival): void {

@@ -22,30 +22,32 @@ export function describeMessage(
     type: header.type ?? null,
     correlationId: header.correlationId ?? null,
     orderingKey: header.orderingKey ?? null,
-    headers: { ...header.headers },
+    headers: header.headers ? { ...header.headers } : {},
     contentType: header.contentType,
-    attachments: (header.attachments ?? []).map(({ name, contentType, size, sha256 }, place) => {
-      return { index: place, name, contentType, size, sha256 };
-    }),
+    attachments:
+      header.attachments?.map(({ name, contentType, size, sha256 }, place) => {
+        return { index: place, name, contentType, size, sha256 };
+      }) ?? [],
   };
 }
 
-/** Calls back with each message of a batch that is being handed to a receiver. */
-export function unpackHandout(
+/** The messages that were handed to a receiver, each made only when it is asked for. */
+export function* unpackHandout<Unpacked>(
   handout: Handout,
-  batch: Batch,
-  onMessage: (envelope: Envelope, body: Buffer) => void,
-): void {
-  const sentAt = new Date(batch.sentAt).toISOString();
-  let offset = 0;
-  batch.sizes.forEach((size, index) => {
-    const envelope = describeMessage(handout.channel, batch, index, sentAt) as Envelope;
-    envelope.sequence = batch.sequence + index;
-    envelope.attempt = 1 + (handout.failures[envelope.sequence] ?? 0);
-    envelope.redelivered = envelope.sequence <= handout.redeliveredThrough;
-    envelope.redriven = batch.redrivenTo !== undefined;
-    onMessage(envelope, batch.bodies.subarray(offset, (offset += size)));
-  });
+  batches: Batch[],
+  make: (envelope: Envelope, body: Buffer) => Unpacked,
+): Generator<Unpacked, undefined> {
+  for (const batch of batches) {
+    const sentAt = new Date(batch.sentAt).toISOString();
+    for (let index = 0, offset = 0; index < batch.sizes.length; index++) {
+      const envelope = describeMessage(handout.channel, batch, index, sentAt) as Envelope;
+      envelope.sequence = batch.sequence + index;
+      envelope.attempt = 1 + (handout.failures[envelope.sequence] ?? 0);
+      envelope.redelivered = envelope.sequence <= handout.redeliveredThrough;
+      envelope.redriven = batch.redrivenTo !== undefined;
+      yield make(envelope, batch.bodies.subarray(offset, (offset += batch.sizes[index] ?? 0)));
+    }
+  }
 }
 
 export function expiryOf(batch: Pick<Batch, 'headers' | 'sentAt'>, index: number): number | undefined {

@@ -4,6 +4,7 @@ import type { Contents } from './batch.js';
 import { type Problem, QuaysideError, unavailable } from './errors.js';
 import { limits } from './limits.js';
 import { decodeParcel, encodeParcel } from './parcel.js';
+import { spareBuffers } from './spare-buffers.js';
 import { ignore } from './waiting.js';
 
 /** Arguments or a result, with the messages that go with them. */
@@ -136,7 +137,9 @@ export class Link {
   private write(frame: Frame, batches?: Contents[]): void {
     // A caller that asks and never reads must not fill this side's memory.
     if (this.respond && this.socket.bufferedAmount > 4 * limits.frameBytes) this.socket.terminate();
-    if (this.isOpen) this.socket.send(encodeParcel(frame, batches));
+    if (!this.isOpen) return;
+    const bytes = encodeParcel(frame, batches, spareBuffers.borrow);
+    this.socket.send(bytes, (error) => error ?? spareBuffers.giveBack(bytes));
   }
 
   /** Counts silent ticks rather than time, so that a pause of this process is not blamed on the other side. */

@@ -21,7 +21,11 @@ export interface Parcel<Label, Carried extends Contents> {
 /** Headers in which a number stands for that many repeats of the header before it. */
 export type PackedHeaders = (Header | number)[];
 
-export function encodeParcel(label: unknown, batches: readonly Contents[] = []): Buffer {
+export function encodeParcel(
+  label: unknown,
+  batches: readonly Contents[] = [],
+  allocate = (size: number): Buffer => Buffer.allocUnsafe(size),
+): Buffer {
   const entries = batches.map((batch) => ({
     ...batch,
     headers: packHeaders(batch.headers),
@@ -29,9 +33,7 @@ export function encodeParcel(label: unknown, batches: readonly Contents[] = []):
   }));
   const index = JSON.stringify({ label, batches: entries });
   const indexBytes = Buffer.byteLength(index);
-  const bytes = Buffer.allocUnsafe(
-    prefixBytes + indexBytes + sum(batches.map(({ bodies }) => bodies.length)),
-  );
+  const bytes = allocate(prefixBytes + indexBytes + sum(batches.map(({ bodies }) => bodies.length)));
   bytes.writeUInt8(formatVersion, 0);
   bytes.writeUInt32BE(indexBytes, 1);
   let offset = prefixBytes + bytes.write(index, prefixBytes);

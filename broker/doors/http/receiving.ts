@@ -118,17 +118,15 @@ export function receivingRoutes({ deliveries, view }: DoorServices): Route[] {
 }
 
 function present(loan: Loan, base64: boolean | undefined): ReceivedMessage[] {
-  const messages: ReceivedMessage[] = [];
   const leaseExpiresAt = new Date(loan.until).toISOString();
-  for (const batch of loan.batches) {
-    unpackHandout(loan, batch, (envelope, body) => {
-      const receipt = [loan.incarnation, loan.reader, envelope.sequence, loan.tokens[messages.length]].join(
-        '.',
-      );
-      messages.push({ ...envelope, ...jsonBody(body, base64), receipt, leaseExpiresAt });
-    });
-  }
-  return messages;
+  const messages = unpackHandout(loan, loan.batches, (envelope, body) => ({
+    ...envelope,
+    ...jsonBody(body, base64),
+  }));
+  return Array.from(messages, (message, index) => {
+    const receipt = [loan.incarnation, loan.reader, message.sequence, loan.tokens[index]].join('.');
+    return Object.assign(message, { receipt, leaseExpiresAt });
+  });
 }
 
 function parseReceipt(receipt: string, index: number): Claim & { reading: string; receipt: string } {
