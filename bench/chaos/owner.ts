@@ -55,13 +55,14 @@ export class Owner {
   }
 
   private async insist(method: string, path: string, content?: object): Promise<void> {
-    for (let isRepeat = false; ; await delay(200)) {
+    for (let isRepeat = false; ;) {
       for (const client of this.direct) {
         const answer = await client.call(method, path, content);
         if (isWorthRepeating(answer)) isRepeat = true;
         else if (answer.status < 300 || (method === 'DELETE' && isRepeat && answer.status === 404)) return;
         else throw new Error(`${method} ${path} was answered with ${JSON.stringify(answer)}`);
       }
+      await delay(200);
     }
   }
 }

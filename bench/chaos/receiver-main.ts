@@ -52,7 +52,8 @@ async function receiveOverHttp(channel: string): Promise<never> {
   const borrowing = new HttpClient(url, token, 3000);
   const settling = new HttpClient(url, token, 3000);
   const terms = { max: 1000, waitSeconds: 1, leaseSeconds: 4, base64: true };
-  for (; ; await delay(retryMs / 2)) {
+  for (;;) {
+    await delay(retryMs / 2);
     const askedAt = now();
     const loan = await borrowing.call('POST', `${base}/receive`, terms);
     if (!succeeded(loan)) continue;
@@ -80,11 +81,12 @@ function succeeded(answer: Answer): boolean {
 
 /** Starts again after a fault or a revocation. Any other error ends the process, and so fails the run. */
 async function persist<Result>(work: () => Promise<Result>): Promise<Result> {
-  for (; ; await delay(retryMs)) {
+  for (;;) {
     try {
       return await work();
     } catch (error) {
       if (!(error instanceof QuaysideError && (error.retryable || error.code === 'forbidden'))) throw error;
+      await delay(retryMs);
     }
   }
 }
