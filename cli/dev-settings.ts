@@ -77,9 +77,11 @@ export async function saveEnvironment(file: string, environment: Record<string, 
   await writePrivateFile(file, lines.sort().join(''));
 }
 
-/** Generated values stay bare, so that readers simpler than a shell understand the file too. */
+/** Quotes as plainly as a shell allows, so that simpler readers, such as Node's, understand the file too. */
 function quoteIfNeeded(value: string): string {
-  return /^[\w@%+=:,./?-]*$/.test(value) ? value : `'${value.replaceAll("'", `'\\''`)}'`;
+  if (/^[\w@%+=:,./?-]*$/.test(value)) return value;
+  if (value.includes("'") && !/["$`\\]/.test(value)) return `"${value}"`;
+  return `'${value.replaceAll("'", `'\\''`)}'`;
 }
 
 function givenSettings(inherited: NodeJS.ProcessEnv): Record<string, string> {

@@ -51,7 +51,9 @@ async function runGateway(
   try {
     const samples = await addSamples(gateway.url, environment.QUAYSIDE_ADMIN_PASSWORD, secrets);
     const settingsFile = join(directory, 'env');
-    await saveEnvironment(settingsFile, environment);
+    // The setting only founds a new database, so the one given may not be the one that works.
+    const password = samples.adminPassword ?? environment.QUAYSIDE_ADMIN_PASSWORD;
+    await saveEnvironment(settingsFile, { ...environment, QUAYSIDE_ADMIN_PASSWORD: password });
     console.log(instructions(gateway.url, settingsFile, samples, secrets));
     if (!signal.aborted) await once(signal, 'abort');
     console.log('Stopping.');

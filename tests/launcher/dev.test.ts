@@ -1,9 +1,11 @@
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import { parseEnv } from 'node:util';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
+import { connect } from '../../sdk/index.js';
 import {
   descendantsOf,
   hasLocalServers,
@@ -24,7 +26,9 @@ afterEach(() => {
 
 function spawnDev(data: string, port: number, settings: NodeJS.ProcessEnv = {}) {
   const args = ['dev', '--data', data, '--port', String(port)];
-  const child = spawn('dist/cli/main.js', args, { env: { ...process.env, ...settings } });
+  const child = spawn(process.execPath, ['dist/cli/main.js', ...args], {
+    env: { ...process.env, ...settings },
+  });
   const run = { child, output: '', closed: once(child, 'close') };
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (run.output += text));
   children.push(child);
@@ -76,11 +80,37 @@ function setting(data: string, name: string): string {
     const unread = JSON.parse(shell(first.send));
     await expectCleanStop(first.run, 'SIGTERM');
 
-    const second = await startDev(data);
+    const second = await startDev(data, { QUAYSIDE_ADMIN_PASSWORD: 'too late to be the first' });
     expect(setting(data, 'QUAYSIDE_ADMIN_PASSWORD')).toBe(password);
     expect(setting(data, 'QUAYSIDE_SECRET_KEY')).toBe(secretKey);
     expect(JSON.parse(shell(second.receive)).messages).toMatchObject([{ id: unread.id }]);
     await expectCleanStop(second.run, 'SIGINT');
+  });
+
+  test('starts after the password was changed, and shows only a password that works', async () => {
+    const data = join(folder, 'changed password');
+    const changed = "the owner's new password";
+    const first = await startDev(data);
+    const firstPassword = setting(data, 'QUAYSIDE_ADMIN_PASSWORD');
+    const url = `http://127.0.0.1:${setting(data, 'QUAYSIDE_PORT')}`;
+    const admin = await connect({ url, member: 'admin', password: firstPassword });
+    await admin.changePassword(firstPassword, changed);
+    await admin.close();
+    await expectCleanStop(first.run, 'SIGTERM');
+
+    const second = await startDev(data);
+    expect(second.run.output).toContain('(changed since the first start)');
+    expect(second.run.output).not.toContain(firstPassword);
+    expect(JSON.parse(shell(second.send))).toMatchObject({ status: 'published' });
+    await expectCleanStop(second.run, 'SIGTERM');
+
+    const third = await startDev(data, { QUAYSIDE_ADMIN_PASSWORD: changed });
+    expect(third.run.output).toContain(changed);
+    expect(setting(data, 'QUAYSIDE_ADMIN_PASSWORD')).toBe(changed);
+    expect(parseEnv(readFileSync(join(data, 'env'), 'utf8'))).toMatchObject({
+      QUAYSIDE_ADMIN_PASSWORD: changed,
+    });
+    await expectCleanStop(third.run, 'SIGTERM');
   });
 
   test('stops cleanly when interrupted while starting', async () => {
