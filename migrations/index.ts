@@ -1,4 +1,5 @@
 import { DataSource } from 'typeorm';
+import { messageOf } from '../sdk/protocol/errors.js';
 import { CreateRegistry1798761600000 } from './1798761600000-create-registry.js';
 import { CreateLeases1798761600001 } from './1798761600001-create-leases.js';
 import { CreateMessagePath1798761600002 } from './1798761600002-create-message-path.js';
@@ -7,12 +8,7 @@ const migrations = [CreateRegistry1798761600000, CreateLeases1798761600001, Crea
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */
 export async function migrate(url: string): Promise<void> {
-  const source = await new DataSource({
-    type: 'postgres',
-    url,
-    migrations,
-    connectTimeoutMS: 5000,
-  }).initialize();
+  const source = await open(url);
   try {
     const lock = source.createQueryRunner();
     await lock.query("SELECT pg_advisory_lock(hashtext('quayside migrations'))");
@@ -20,6 +16,16 @@ export async function migrate(url: string): Promise<void> {
     await source.runMigrations({ transaction: 'all' });
   } finally {
     await source.destroy();
+  }
+}
+
+async function open(url: string): Promise<DataSource> {
+  try {
+    return await new DataSource({ type: 'postgres', url, migrations, connectTimeoutMS: 5000 }).initialize();
+  } catch (cause) {
+    // A host name with several addresses fails with one error for each, and no message of its own.
+    const reasons = (cause instanceof AggregateError ? cause.errors : [cause]).map(messageOf).join('; ');
+    throw new Error(`Cannot use the database at QUAYSIDE_DATABASE_URL: ${reasons}`, { cause });
   }
 }
 

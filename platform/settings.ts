@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { shortestPassword } from '../sdk/protocol/api/members.js';
 
 export interface Settings {
@@ -22,7 +23,10 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   const faults: string[] = [];
   const optional = (name: string, rule: string, isValid: (value: string) => boolean): string | undefined => {
     const value = environment[name] || undefined;
-    if (value !== undefined && !isValid(value)) faults.push(`${name} must be ${rule}`);
+    if (value === undefined) return undefined;
+    // A file with Windows line ends would otherwise give `admin` a password that nobody can type.
+    if (/[\r\n]/.test(value)) faults.push(`${name} must not contain a line end (CR or LF)`);
+    else if (!isValid(value)) faults.push(`${name} must be ${rule}`);
     return value;
   };
   const required = (name: string, rule: string, isValid: (value: string) => boolean): string => {
@@ -33,17 +37,22 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   const amqpUrls = required('QUAYSIDE_AMQP_URL', 'amqp(s):// URLs, separated by commas', (value) => {
     return list(value).length > 0 && list(value).every((url) => isUrl(url, /^amqps?:$/));
   });
+  const proxies = optional(
+    'QUAYSIDE_TRUSTED_PROXIES',
+    'IP addresses or subnets, separated by commas',
+    (value) => list(value).every(isSubnet),
+  );
   const settings = {
     amqpUrls: list(amqpUrls),
     databaseUrl: required('QUAYSIDE_DATABASE_URL', 'a postgres:// URL', (url) =>
       /^postgres(ql)?:\/\//.test(url),
     ),
-    host: environment.QUAYSIDE_HOST || '127.0.0.1',
+    host: optional('QUAYSIDE_HOST', 'an IP address or a host name', isHost) ?? '127.0.0.1',
     port: Number(optional('QUAYSIDE_PORT', 'a number from 0 to 65535', isPort) ?? 8080),
     advertisedUrl: optional('QUAYSIDE_ADVERTISED_URL', 'an http(s):// URL', (url) => isUrl(url, /^https?:$/)),
     adminPassword: optional('QUAYSIDE_ADMIN_PASSWORD', ...atLeast(shortestPassword)),
     secretKey: required('QUAYSIDE_SECRET_KEY', ...atLeast(32)),
-    trustedProxies: list(environment.QUAYSIDE_TRUSTED_PROXIES ?? ''),
+    trustedProxies: list(proxies ?? ''),
     logLevel:
       optional('QUAYSIDE_LOG_LEVEL', logLevels.join(' or '), (level) => logLevels.includes(level)) ?? 'info',
   };
@@ -64,6 +73,15 @@ function list(value: string): string[] {
 
 function isUrl(value: string, protocol: RegExp): boolean {
   return URL.canParse(value) && protocol.test(new URL(value).protocol);
+}
+
+function isHost(value: string): boolean {
+  return isIP(value) !== 0 || /^[\w.-]+$/.test(value);
+}
+
+/** The three names are those that Express knows. */
+function isSubnet(value: string): boolean {
+  return ['loopback', 'linklocal', 'uniquelocal'].includes(value) || isIP(value.replace(/\/\d+$/, '')) !== 0;
 }
 
 export function isPort(value: string): boolean {
