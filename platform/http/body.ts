@@ -26,13 +26,17 @@ export async function readBytes(stream: Readable, limit: number): Promise<Buffer
 }
 
 /** Refuses, before anything is read, a body that is announced as too large or that would need unpacking. */
-export function checkAnnouncedBody({ headers }: IncomingMessage, limit: number): number {
-  const size = Number(headers['content-length'] ?? 0);
+export function checkAnnouncedBody(request: IncomingMessage, limit: number): number {
+  const size = Number(request.headers['content-length'] ?? 0);
   checkBodySize(size, limit);
+  checkUnencoded(request);
+  return size;
+}
+
+export function checkUnencoded({ headers }: IncomingMessage): void {
   if ((headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
     throw invalid('Content-Encoding', 'is not supported: send the body as it is to arrive');
   }
-  return size;
 }
 
 export function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
@@ -51,7 +55,20 @@ export async function readJson(request: IncomingMessage): Promise<unknown> {
   }
 }
 
-export function decodeUtf8(field: string, bytes: Uint8Array): string {
+/** Header bytes are read as Latin-1; clients that do not percent-encode send UTF-8. */
+export function decodeHeader(field: string, value: string): string {
+  return decodeUtf8(field, Buffer.from(value, 'latin1'));
+}
+
+export function percentDecode(field: string, text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw invalid(field, 'must be percent-encoded UTF-8; write % as %25');
+  }
+}
+
+function decodeUtf8(field: string, bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch {

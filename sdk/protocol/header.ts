@@ -40,7 +40,8 @@ export function checkHeader(candidate: unknown): Header {
   }
   if (given.headers !== undefined) header.headers = checkOwnHeaders(given.headers);
   if (given.attachments !== undefined) header.attachments = checkAttachments(given.attachments);
-  if (given.expiresInSeconds !== undefined) header.expiresInSeconds = checkExpiry(given.expiresInSeconds);
+  if (given.expiresInSeconds !== undefined)
+    header.expiresInSeconds = checkExpiry('expiresInSeconds', given.expiresInSeconds);
   return header;
 }
 
@@ -112,9 +113,9 @@ function checkAttachments(value: unknown): AttachmentReference[] {
   });
 }
 
-function checkExpiry(value: unknown): number {
+export function checkExpiry(field: string, value: unknown): number {
   if (typeof value !== 'number' || !(value > 0 && value <= longestExpirySeconds)) {
-    throw invalid('expiresInSeconds', `must be a number above 0 and at most ${longestExpirySeconds}`);
+    throw invalid(field, `must be a number above 0 and at most ${longestExpirySeconds}`);
   }
   return value;
 }

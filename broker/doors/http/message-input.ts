@@ -1,18 +1,18 @@
 import type { IncomingMessage } from 'node:http';
-import { Busboy, type BusboyFileStream, type BusboyInstance } from '@fastify/busboy';
-import { on } from 'node:events';
-import { chunksOf, decodeUtf8, readBody, readBytes } from '../../../platform/http/body.js';
+import { chunksOf, decodeHeader, percentDecode, readBody, readBytes } from '../../../platform/http/body.js';
 import type { RawInput } from '../../../platform/http/route.js';
-import { invalid, messageOf, QuaysideError } from '../../../sdk/protocol/errors.js';
+import { invalid } from '../../../sdk/protocol/errors.js';
 import {
   type AttachmentReference,
   checkAttachmentCount,
   checkContentType,
+  checkExpiry,
   checkField,
   checkHeader,
   type Header,
 } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
+import { partsOf } from './form.js';
 
 const ownHeaderPrefix = 'quayside-header-';
 const binary = { type: 'string', contentMediaType: 'application/octet-stream' };
@@ -34,7 +34,8 @@ export const messageInput: RawInput = {
     'Quayside-Correlation-Id': 'Ties messages to one case',
     'Quayside-Ordering-Key': 'A concurrent receiver keeps the order of messages with the same key',
     'Quayside-Expires-In-Seconds': 'After this long, the message is no longer delivered',
-    'Quayside-Header-NAME': "Any number of the sender's own headers",
+    'Quayside-Header-NAME':
+      "Any number of the sender's own headers; letters of NAME arrive in lower case unless percent-encoded",
   },
 };
 
@@ -61,8 +62,9 @@ export async function readMessage(
 
   let main: IncomingContents | undefined;
   const attachments: AttachmentReference[] = [];
-  for await (const [name, stream, fileName, , mediaType] of partsOf(request, header.contentType)) {
-    const contentType = checkContentType(`the Content-Type of part ${name}`, mediaType);
+  // The body, the attachments, and the part that is one too many.
+  const parts = partsOf(request, limits.attachmentsPerMessage + 2);
+  for await (const { name, fileName, contentType, stream } of parts) {
     if (name === 'attachment') {
       checkAttachmentCount(attachments.length + 1);
       const named = { name: checkField("an attachment's file name", fileName || 'attachment'), contentType };
@@ -71,7 +73,7 @@ export async function readMessage(
       main = { header: { ...header, contentType }, body: await readBytes(stream, bodyLimit) };
     } else {
       throw invalid(
-        `part ${JSON.stringify(name)}`,
+        `part ${JSON.stringify(name.slice(0, 100))}`,
         'is not expected: a form has one part "body", and parts "attachment"',
       );
     }
@@ -80,51 +82,11 @@ export async function readMessage(
   return attachments.length > 0 ? { ...main, header: { ...main.header, attachments } } : main;
 }
 
-type FormPart = [
-  name: string,
-  stream: BusboyFileStream,
-  fileName: string | undefined,
-  encoding: string,
-  type: string,
-];
-
-async function* partsOf(request: IncomingMessage, contentType: string): AsyncGenerator<FormPart> {
-  try {
-    // Every part is taken as a file, so that no bytes are decoded as text on the way.
-    const form = Busboy({
-      headers: { 'content-type': contentType },
-      isPartAFile: () => true,
-    });
-    const parts = on(form, 'file', { close: ['finish'] }) as AsyncIterable<FormPart>;
-    watchForBreaks(request, form);
-    request.pipe(form);
-    yield* parts;
-  } catch (error) {
-    throw error instanceof QuaysideError
-      ? error
-      : invalid('body', `is not a valid form: ${messageOf(error)}`);
-  }
-}
-
-/** A part's stream must fail, rather than hang or end the process, when the request breaks off. */
-function watchForBreaks(request: IncomingMessage, form: BusboyInstance): void {
-  const streams: BusboyFileStream[] = [];
-  const fail = (error: Error): void =>
-    streams.forEach((stream) => stream.readableEnded || stream.destroy(error));
-  form.on('file', (_name, stream) => {
-    stream.on('error', (error) => stream.destroy(error));
-    if (streams.push(stream) > limits.attachmentsPerMessage + 2) request.unpipe(form);
-  });
-  form.on('error', fail);
-  request.on('error', (error) => form.emit('error', error));
-}
-
 function readHeader(request: IncomingMessage): Header {
   const value = (name: string, decode = percentDecode): string | undefined => {
     const [given, ...more] = request.headersDistinct[name.toLowerCase()] ?? [];
     if (more.length > 0) throw invalid(name, 'must be given once');
-    // Node reads header bytes as Latin-1; clients that do not percent-encode send UTF-8.
-    return given === undefined ? undefined : decode(name, decodeUtf8(name, Buffer.from(given, 'latin1')));
+    return given === undefined ? undefined : decode(name, decodeHeader(name, given));
   };
   const field = (name: string, decode?: typeof percentDecode): string | undefined => {
     const given = value(name, decode);
@@ -142,15 +104,8 @@ function readHeader(request: IncomingMessage): Header {
     type: field('Quayside-Type'),
     correlationId: field('Quayside-Correlation-Id'),
     orderingKey: field('Quayside-Ordering-Key'),
-    expiresInSeconds: expiry === undefined ? undefined : Number(expiry),
+    expiresInSeconds:
+      expiry === undefined ? undefined : checkExpiry('Quayside-Expires-In-Seconds', Number(expiry)),
     headers: own.length > 0 ? (Object.fromEntries(own) as object) : undefined,
   });
-}
-
-function percentDecode(name: string, text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    throw invalid(name, 'must be percent-encoded UTF-8; write % as %25');
-  }
 }

@@ -5,6 +5,7 @@ import { route, type Route } from '../../../platform/http/route.js';
 import { Sent } from '../../../sdk/protocol/api/messages.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import { limits } from '../../../sdk/protocol/limits.js';
+import type { SendAnswer } from '../../../sdk/protocol/operations.js';
 import { resultsOf } from '../../../sdk/protocol/results.js';
 import { mailboxName } from '../../../sdk/protocol/text.js';
 import type { DoorServices } from '../services.js';
@@ -29,15 +30,17 @@ export function sendingRoutes({ attachments, intake, view, visitors }: DoorServi
       sender.role === 'visitor'
         ? readMessage(request, limits.visitorBodyBytes)
         : readMessage(request, limits.bodyBytes, store);
-    const { header, body } = await reading.catch(async (error: unknown) => {
+    let verdict: Promise<SendAnswer>;
+    try {
+      const { header, body } = await reading;
+      const contents = { headers: [header], sizes: [body.length], bodies: body };
+      verdict = intake.submit(view.member(sender.id), view.channelNamed(channelName), contents);
+    } catch (error) {
+      // Otherwise each refused attempt would count against the sender's storage quota.
       await attachments.remove(uploaded);
       throw error;
-    });
-    const contents = { headers: [header], sizes: [body.length], bodies: body };
-    const [result] = resultsOf(
-      await intake.submit(view.member(sender.id), view.channelNamed(channelName), contents),
-      0,
-    );
+    }
+    const [result] = resultsOf(await verdict, 0);
     if (!result || result instanceof QuaysideError)
       throw result ?? new Error('The interceptor gave no verdict');
     return { status: result.status === 'published' ? 201 : 202, body: result };
