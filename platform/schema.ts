@@ -3,8 +3,12 @@ import type { Static, TSchema } from 'typebox';
 import { type FieldError, QuaysideError } from '../sdk/protocol/errors.js';
 import { isText, textRule } from '../sdk/protocol/text.js';
 
-/** Letters and digits of any script, with the marks, joiners and punctuation that names need inside them. */
-const name = /^[\p{L}\p{N}](?:[\p{L}\p{N}\p{M} ._@'’·・་-]|\u200c|\u200d)*(?<! )$/u;
+/**
+ * Letters and digits of any script, with the marks, joiners and punctuation that names need inside them.
+ * The first is visible: names are compared without invisible letters, and one could then pass for a mailbox's.
+ */
+const name =
+  /^(?!\p{Default_Ignorable_Code_Point})[\p{L}\p{N}](?:[\p{L}\p{N}\p{M} ._@'’·・་-]|\u200c|\u200d)*(?<! )$/u;
 
 const formatRules: Record<string, string> = {
   text: textRule,

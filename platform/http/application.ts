@@ -5,7 +5,8 @@ import { Identifier, Input } from '../../sdk/protocol/api/common.js';
 import { errorCodes, invalid, QuaysideError } from '../../sdk/protocol/errors.js';
 import { type Log, publicError } from '../log.js';
 import { compileCheck } from '../schema.js';
-import { readJson } from './body.js';
+import { percentDecode, readJson } from './body.js';
+import { problemDocument, problemType } from './problem.js';
 import { type Caller, parameterNames, type Route } from './route.js';
 
 export interface ApplicationOptions {
@@ -24,16 +25,16 @@ export function createApplication(options: ApplicationOptions): Express {
   for (const route of options.routes) {
     application[route.method](expressPath(route.path), serve(route, options));
   }
-  for (const path of new Set(options.routes.map((route) => route.path))) {
-    const methods = options.routes
-      .filter((route) => route.path === path)
-      .map(({ method }) => method.toUpperCase());
-    application.all(expressPath(path), (_request, response) => {
-      response.set('allow', methods.join(', '));
-      throw new QuaysideError('method_not_allowed', `${path} takes ${methods.join(', ')}`);
+  for (const { path, method } of options.routes) {
+    // Paths may overlap, as held/approve and held/{id} do, so each adds its methods.
+    application.all(expressPath(path), (_request, response, next) => {
+      response.append('allow', method.toUpperCase());
+      next();
     });
   }
-  application.use(() => {
+  application.use((_request, response) => {
+    const methods = [response.getHeader('allow') ?? []].flat().join(', ');
+    if (methods) throw new QuaysideError('method_not_allowed', `This path takes ${methods}`);
     throw new QuaysideError('not_found', 'There is no such route; /openapi.json lists them');
   });
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Express knows an error handler by its four parameters
@@ -58,7 +59,7 @@ function serve(
     const { status, body } = await route.handle({
       caller: await admit(route, request, options),
       params: checkParameters(request.params),
-      query: checkQuery({ ...request.query }),
+      query: checkQuery(queryOf(request)),
       body: checkBody?.(await readJson(request)),
       request,
       response,
@@ -67,6 +68,14 @@ function serve(
     if (route.responses[status] === 'nothing') response.status(status).end();
     else if (route.responses[status] !== 'bytes') response.status(status).json(body);
   };
+}
+
+/** Express would put U+FFFD for faulty percent-encoding, and so store or look up something else than was meant. */
+function queryOf(request: Request): object {
+  for (const [, name = '', value = ''] of request.url.matchAll(/[?&]([^=&]*)=([^&]*)/g)) {
+    percentDecode(name.slice(0, 100), value);
+  }
+  return { ...request.query };
 }
 
 async function admit(
@@ -99,15 +108,14 @@ function answerProblem(error: QuaysideError, request: Request, response: Respons
     response.destroy();
     return;
   }
-  const { status, title } = errorCodes[error.code];
+  const { status } = errorCodes[error.code];
   if (status === 401) response.set('www-authenticate', 'Bearer');
   if (error.retryable)
     response.set('retry-after', String(Math.ceil((error.details.retryAfterMs ?? 1000) / 1000)));
   // Many clients read no answer until they have written everything.
   request.unpipe().resume();
   response.removeHeader('content-length');
-  response.status(status).type('application/problem+json');
-  response.json({ type: `urn:quayside:problem:${error.code}`, title, status, ...error.toProblem() });
+  response.status(status).type(problemType).json(problemDocument(error));
 }
 
 function expressPath(path: string): string {

@@ -4,14 +4,17 @@ import {
   type IncomingMessage,
   type RequestListener,
   type Server,
-  STATUS_CODES,
+  type ServerResponse,
 } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { errorCodes } from '../../sdk/protocol/errors.js';
+import { invalid, messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import { KiB, limits } from '../../sdk/protocol/limits.js';
 import { ignore, pause } from '../../sdk/protocol/waiting.js';
 import { type Log, publicError } from '../log.js';
+import { problemDocument, problemType, refuseConnection } from './problem.js';
+
+const maxHeaderSize = 64 * KiB;
 
 /** Checks a request for a WebSocket, and returns what to do with the socket once it is open. */
 export type SocketDoor = (
@@ -22,25 +25,31 @@ export type SocketDoor = (
 export class Listener {
   private readonly server: Server;
   private readonly sockets = new WebSocketServer({ noServer: true, maxPayload: limits.frameBytes });
+  private readonly latestResponses = new WeakMap<Socket, ServerResponse>();
   private answering = 0;
   private doors: Record<string, SocketDoor> = {};
-  private application: RequestListener = (_request, response) => response.writeHead(503).end();
+  private application: RequestListener = (_request, response) => {
+    response.writeHead(503, { 'content-type': problemType, 'retry-after': '1' });
+    response.end(JSON.stringify(problemDocument(unavailable('The gateway is starting'))));
+  };
 
   constructor(private readonly log: Log) {
     // No limit on a request's whole time, as an attachment may take hours; a silent connection is still closed.
     const options = {
-      maxHeaderSize: 64 * KiB,
+      maxHeaderSize,
       requestTimeout: 0,
       headersTimeout: 30_000,
       keepAliveTimeout: 75_000,
     };
     this.server = createServer(options, (request, response) => {
       if (!this.server.listening) response.setHeader('connection', 'close');
+      this.latestResponses.set(request.socket, response);
       this.answering++;
       response.once('close', () => this.answering--);
       this.application(request, response);
     });
     this.server.setTimeout(120_000);
+    this.server.on('clientError', (error, transport) => this.refuseUnparsed(error, transport as Socket));
     this.server.on(
       'upgrade',
       (request, transport: Socket, head) => void this.upgrade(request, transport, head),
@@ -49,7 +58,11 @@ export class Listener {
 
   /** Returns the port. Requests are answered 503 until `serve` is called. */
   async open(host: string, port: number): Promise<number> {
-    await once(this.server.listen({ host, port, backlog: 4096 }), 'listening');
+    try {
+      await once(this.server.listen({ host, port, backlog: 4096 }), 'listening');
+    } catch (cause) {
+      throw new Error(`Cannot listen on QUAYSIDE_HOST and QUAYSIDE_PORT: ${messageOf(cause)}`, { cause });
+    }
     return (this.server.address() as AddressInfo).port;
   }
 
@@ -82,18 +95,37 @@ export class Listener {
       const enter = await door(request);
       this.sockets.handleUpgrade(request, transport, head, (socket) => enter(socket, transport));
     } catch (error) {
-      const { status } = errorCodes[publicError(error, this.log).code];
-      transport.end(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}\r\nConnection: close\r\n\r\n`);
-      transport.destroySoon();
+      refuseConnection(transport, publicError(error, this.log));
+    }
+  }
+
+  private refuseUnparsed(
+    { code, reason }: NodeJS.ErrnoException & { reason?: string },
+    transport: Socket,
+  ): void {
+    const response = this.latestResponses.get(transport);
+    if (!transport.writable || (response?.headersSent && !response.writableFinished)) {
+      transport.destroy();
+    } else if (code === 'HPE_HEADER_OVERFLOW') {
+      const error = invalid(
+        'headers',
+        `must not be larger than ${maxHeaderSize} bytes together`,
+        'too_large',
+      );
+      refuseConnection(transport, error, 431);
+    } else if (code === 'ERR_HTTP_REQUEST_TIMEOUT') {
+      refuseConnection(transport, invalid('headers', 'took too long to arrive'), 408);
+    } else {
+      refuseConnection(transport, invalid('request', `is not valid HTTP: ${reason ?? 'it broke off'}`));
     }
   }
 
   /** Java's default client offers `Upgrade: h2c`, and Node then stops parsing; so the request is parsed anew. */
   private replayWithoutUpgrade(request: IncomingMessage, transport: Socket, head: Buffer): void {
     const lines = [`${request.method ?? ''} ${request.url ?? ''} HTTP/${request.httpVersion}`];
-    for (const [name, values = []] of Object.entries(request.headersDistinct)) {
-      if (name !== 'upgrade') lines.push(...values.map((value) => `${name}: ${value}`));
-    }
+    request.rawHeaders.forEach((name, index, all) => {
+      if (index % 2 === 0 && name.toLowerCase() !== 'upgrade') lines.push(`${name}: ${all[index + 1] ?? ''}`);
+    });
     transport.unshift(Buffer.concat([Buffer.from(`${lines.join('\r\n')}\r\n\r\n`, 'latin1'), head]));
     this.server.emit('connection', transport);
   }

@@ -44,9 +44,14 @@ function describeOperation(route: Route): object {
         return { name, in: 'header', description, schema: { type: 'string' } };
       }),
     ],
-    requestBody: content && { content },
+    requestBody: content && { content, required: hasRequiredField(route.body) },
     responses: { ...describeResponses(route.responses), default: problem },
   };
+}
+
+/** No body counts as an empty object, or as an empty message. */
+function hasRequiredField(body: { required?: string[] } | undefined): boolean {
+  return Boolean(body?.required?.length);
 }
 
 function describeQuery(query: TObject | undefined): object[] {
