@@ -78,15 +78,15 @@ async function startCore(
   const database = new Database(settings.databaseUrl, 16);
   teardown.add(() => database.close());
   const view = await RegistryView.load(store);
-  const presence = new Presence(settings.databaseUrl, address, view, log);
+  const rabbit = new Rabbit(settings.amqpUrls, view.state.installation, log);
+  teardown.add(() => rabbit.close());
+  const presence = new Presence(settings.databaseUrl, address, view, rabbit, log);
   teardown.add(() => presence.stop());
   await presence.start();
   const registry = new Registry(store, traffic, (version) => presence.untilInForce(version));
   await found(registry, settings.adminPassword);
   await view.refresh();
 
-  const rabbit = new Rabbit(settings.amqpUrls, view.state.installation, log);
-  teardown.add(() => rabbit.close());
   const peers = new Peers(presence.self, settings.secretKey, log);
   teardown.add(() => peers.close());
   return { core: { database, rabbit, view, presence, peers, log }, registry };

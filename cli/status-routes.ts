@@ -1,5 +1,6 @@
 import Type from 'typebox';
 import type { Core } from '../broker/core.js';
+import { readMetrics } from '../broker/metrics.js';
 import { describeApi } from '../platform/http/openapi.js';
 import { route, type Route } from '../platform/http/route.js';
 import { unavailable } from '../sdk/protocol/errors.js';
@@ -9,7 +10,7 @@ const open = { method: 'get', access: 'anyone' } as const;
 
 /** The routes that tell of the gateway itself, followed by the given ones. */
 export function withStatusRoutes(
-  { presence, rabbit }: Core,
+  { database, presence, rabbit }: Core,
   stopping: AbortSignal,
   others: Route[],
 ): Route[] {
@@ -41,6 +42,21 @@ export function withStatusRoutes(
         presence.requireFresh();
         await rabbit.check();
         return { status: 200, body: { status: 'ready' } };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/metrics',
+        operationId: 'metrics',
+        summary: 'Stalls, backlogs and the state of the process, for Prometheus',
+        access: 'administrator',
+        responses: { 200: 'bytes' },
+      },
+      async ({ response }) => {
+        const { contentType, text } = await readMetrics(database);
+        response.type(contentType).send(text);
+        return { status: 200 };
       },
     ),
     route(

@@ -7,9 +7,13 @@ export class CreateLeases1798761600001 implements MigrationInterface {
         id text PRIMARY KEY,
         address text NOT NULL,
         registry_version bigint NOT NULL,
+        reaches_rabbitmq boolean NOT NULL,
         seen_at timestamptz NOT NULL
       );
-      CREATE VIEW live_gateways AS SELECT * FROM gateways WHERE seen_at > now() - interval '5 seconds';
+      -- Those that keep their leases. One that is cut off from RabbitMQ does so only if all the others are too.
+      CREATE VIEW live_gateways AS
+        WITH beating AS (SELECT * FROM gateways WHERE seen_at > now() - interval '5 seconds')
+        SELECT * FROM beating WHERE reaches_rabbitmq OR NOT EXISTS (SELECT FROM beating WHERE reaches_rabbitmq);
 
       CREATE TABLE leases (
         kind text NOT NULL,

@@ -3,8 +3,10 @@ import type { Batch, Contents } from './protocol/batch.js';
 import { isRetryable, QuaysideError } from './protocol/errors.js';
 import { Link, type Payload } from './protocol/link.js';
 import { type SocketOperations, socketPath } from './protocol/operations.js';
-import { backOffMs, Bell, pause } from './protocol/waiting.js';
+import { backOffMs, Bell, ignore, pause, within } from './protocol/waiting.js';
 import type { Session } from './session.js';
+
+const hedgeMs = 400;
 
 /** A typed call on one link. It fails as `unavailable` if that link ends. */
 export function callOn<Name extends keyof SocketOperations>(
@@ -86,6 +88,22 @@ export class Connection {
   }
 }
 
+/** A frozen gateway accepts a connection and says nothing, so while one attempt hangs, another is started beside it. */
 function dial(session: Session): Promise<Link> {
-  return session.withToken((token) => session.rest.atAnyAddress(socketPath, (url) => Link.open(url, token)));
+  const { rest } = session;
+  return session.withToken(async (token) => {
+    const attempts: Promise<Link>[] = [];
+    let link: Link | undefined;
+    try {
+      while (!link) {
+        if (attempts.length > 0) rest.moveOn();
+        attempts.push(rest.atAnyAddress(socketPath, (url) => Link.open(url, token)));
+        link = await within(hedgeMs, Promise.race(attempts), ignore);
+      }
+      return link;
+    } finally {
+      for (const attempt of attempts)
+        attempt.then((spare) => (spare === link ? undefined : spare.close('it is not needed')), ignore);
+    }
+  });
 }

@@ -36,6 +36,11 @@ export class Rest {
     if (this.urls.length === 0) throw new QuaysideError('invalid_request', 'url must not be an empty list');
   }
 
+  /** Makes the next address the first to be tried. */
+  moveOn(): void {
+    this.current = (this.current + 1) % this.urls.length;
+  }
+
   /** Tries each address once, going on to the next after a fault that `mayMoveOn` accepts. */
   async atAnyAddress<Result>(
     path: string,

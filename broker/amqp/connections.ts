@@ -23,6 +23,7 @@ export class ConnectionPool {
   private connecting: Promise<void> | undefined;
   private node: number;
   private closed = false;
+  private connectedAt = performance.now();
 
   constructor(
     private readonly urls: string[],
@@ -30,6 +31,13 @@ export class ConnectionPool {
     private readonly log: Log,
   ) {
     this.node = Math.floor(Math.random() * urls.length);
+  }
+
+  /** For how long there has been no connection. Asking also starts an attempt to make one. */
+  disconnectedMs(): number {
+    if (this.connections.size > 0) return 0;
+    this.check().catch(ignore);
+    return performance.now() - this.connectedAt;
   }
 
   /** Rejects if no node can be reached, or while a node is blocking this pool because of an alarm. */
@@ -109,6 +117,7 @@ export class ConnectionPool {
     model.on('error', ignore);
     model.on('close', (error) => {
       this.connections.delete(connection);
+      this.connectedAt = performance.now();
       cut.abort();
       if (!this.closed)
         this.log.warn('Lost a RabbitMQ connection', { node: url.host, cause: error?.message });

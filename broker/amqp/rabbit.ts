@@ -18,6 +18,11 @@ export class Rabbit {
     this.consuming = new ConnectionPool(urls, 'consuming', log);
   }
 
+  /** Stays true for the moment that it takes to move to another node. */
+  isReachable(): boolean {
+    return Math.max(this.publishing.disconnectedMs(), this.consuming.disconnectedMs()) < 1500;
+  }
+
   /** Rejects, with the cause, while messages cannot be published. */
   check(): Promise<void> {
     return this.publishing.check();

@@ -8,7 +8,7 @@ export interface Lease {
   epoch: number;
 }
 
-/** Takes a lease that is free, one's own or a dead gateway's. Otherwise returns its holder, if there still is one. */
+/** Takes, for a live gateway, a lease that is free, its own or a dead gateway's. Otherwise returns its holder, if there still is one. */
 export async function acquire(
   sql: Sql,
   kind: Lease['kind'],
@@ -21,7 +21,7 @@ export async function acquire(
   );
   if (holder) return holder;
   const [lease] = await sql.query<Lease>(
-    `INSERT INTO leases VALUES ($1, $2, $3, 1)
+    `INSERT INTO leases SELECT $1, $2, id, 1 FROM live_gateways WHERE id = $3
      ON CONFLICT (kind, key) DO UPDATE SET gateway_id = $3, epoch = leases.epoch + 1
      WHERE NOT EXISTS (SELECT FROM live_gateways WHERE id = leases.gateway_id AND id <> $3)
      RETURNING kind, key, epoch`,

@@ -5,6 +5,7 @@ import { Routine } from '../../platform/routine.js';
 import { randomToken } from '../../platform/tokens.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { ignore, pause } from '../../sdk/protocol/waiting.js';
+import type { Rabbit } from '../amqp/rabbit.js';
 
 export interface GatewayAddress {
   id: string;
@@ -21,11 +22,14 @@ export class Presence {
   private readonly database: Database;
   private routine: Routine | undefined;
   private confirmedAt = -Infinity;
+  /** Whether this gateway is cut off from RabbitMQ while another is not, and so leaves the work to that one. */
+  isSidelined = false;
 
   constructor(
     databaseUrl: string,
     address: string,
     private readonly view: RegistryView,
+    private readonly rabbit: Rabbit,
     private readonly log: Log,
   ) {
     this.self = { id: randomToken(9), address };
@@ -83,17 +87,20 @@ export class Presence {
   private async beat(): Promise<void> {
     const startedAt = performance.now();
     const reported = this.view.appliedVersion;
-    const { version } = onlyRow(
-      await this.database.query<{ version: number }>(
-        `INSERT INTO gateways VALUES ($1, $2, $3, now())
-         ON CONFLICT (id) DO UPDATE SET registry_version = $3, seen_at = now()
-         RETURNING (SELECT version FROM registry)`,
-        [this.self.id, this.self.address, reported],
+    const reachesRabbit = this.rabbit.isReachable();
+    const { version, anotherReaches } = onlyRow(
+      await this.database.query<{ version: number; anotherReaches: boolean }>(
+        `INSERT INTO gateways VALUES ($1, $2, $3, $4, now())
+         ON CONFLICT (id) DO UPDATE SET registry_version = $3, reaches_rabbitmq = $4, seen_at = now()
+         RETURNING (SELECT version FROM registry),
+           EXISTS (SELECT FROM live_gateways WHERE id <> $1 AND reaches_rabbitmq) AS "anotherReaches"`,
+        [this.self.id, this.self.address, reported, reachesRabbit],
         'heartbeat',
       ),
     );
     if (this.view.appliedVersion < version) await this.view.refresh();
     this.confirmedAt = startedAt;
+    this.isSidelined = !reachesRabbit && anotherReaches;
     if (reported < version) this.wake();
   }
 }

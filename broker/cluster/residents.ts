@@ -115,7 +115,11 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
   private async settle(key: number): Promise<void> {
     this.core.presence.requireFresh();
     const found = await acquire(this.core.database, this.kind, key, this.core.presence.self.id);
-    if (!found) return;
+    if (!found) {
+      // Either another gateway was quicker, or this one may not hold leases and must wait for one that may.
+      if (this.core.presence.isSidelined) throw unavailable('RabbitMQ cannot be reached');
+      return pause(20);
+    }
     if ('address' in found) {
       this.elsewhere.set(key, found);
       return;
@@ -130,7 +134,7 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
 
   /** A worker that may have lost its lease must also let go of its queue, or its successor gets nothing. */
   private tidy(): void {
-    const mayBeOusted = this.core.presence.viewAgeMs > leaseMs;
+    const mayBeOusted = this.core.presence.viewAgeMs > leaseMs || this.core.presence.isSidelined;
     for (const [key, worker] of this.workers) {
       if (mayBeOusted) worker.stop();
       if (worker.isStopped) this.workers.delete(key);

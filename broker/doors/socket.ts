@@ -1,6 +1,6 @@
 import type { SocketDoor } from '../../platform/http/listener.js';
 import type { Caller } from '../../platform/http/route.js';
-import { hasCode, QuaysideError } from '../../sdk/protocol/errors.js';
+import { hasCode, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { Link } from '../../sdk/protocol/link.js';
 import { pause } from '../../sdk/protocol/waiting.js';
 import type { DoorServices } from './services.js';
@@ -15,13 +15,14 @@ interface Connection {
 /** The SDK's door. A socket lasts no longer than the session that opened it. */
 export class Sockets {
   private readonly connections = new Set<Connection>();
-  private readonly expiring = setInterval(() => void this.closeEnded(), 10_000);
+  private readonly expiring = setInterval(() => void this.closeEnded(), 1000);
 
   constructor(private readonly services: DoorServices) {
     services.view.onChange(() => this.closeEnded());
   }
 
   readonly door: SocketDoor = async ({ headers, socket: { remoteAddress = '' } }) => {
+    if (this.services.presence.isSidelined) throw unavailable('RabbitMQ cannot be reached');
     const { id, session: token } = await this.services.authenticator.authenticate(
       headers.authorization,
       remoteAddress,
@@ -61,6 +62,7 @@ export class Sockets {
   private async closeIfEnded({ token, link, session }: Connection): Promise<void> {
     try {
       await this.services.authenticator.check(token);
+      if (this.services.presence.isSidelined) link.close('the gateway cannot reach RabbitMQ', 1013);
     } catch (error) {
       session.drain();
       link.close(

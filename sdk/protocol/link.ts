@@ -28,7 +28,7 @@ interface Caller {
   reject(error: Error): void;
 }
 
-const pulseMs = 2000;
+const pulseMs = 1000;
 
 /** Calls and answers over one WebSocket, a parcel for each. Every call is answered, or fails when the link ends. */
 export class Link {
@@ -37,13 +37,13 @@ export class Link {
   private readonly callers = new Map<number, Caller>();
   private lastCall = 0;
 
-  /** The side that answers calls also sends the pings; either side hangs up when the other falls silent. */
+  /** Either side hangs up when the other falls silent; the one that answers calls is the more patient. */
   constructor(
     private readonly socket: WebSocket,
     transport: Socket,
     private readonly respond?: Responder,
   ) {
-    const pulse = this.watchPulse(transport, respond ? 8 : 3);
+    const pulse = this.watchPulse(transport, respond ? 7 : 4);
     socket.setMaxListeners(0);
     socket.on('error', ignore);
     socket.on('message', (data: Buffer) => this.accept(data));
@@ -145,12 +145,16 @@ export class Link {
   /** Counts silent ticks rather than time, so that a pause of this process is not blamed on the other side. */
   private watchPulse(transport: Socket, patience: number): NodeJS.Timeout {
     let heard = 0;
+    let said = 0;
     let silentTicks = 0;
     return setInterval(() => {
       silentTicks = transport.bytesRead === heard ? silentTicks + 1 : 0;
       heard = transport.bytesRead;
       if (silentTicks >= patience) this.socket.terminate();
-      else if (this.respond && this.isOpen) this.socket.ping();
+      // A ping may be stuck behind a large parcel on a slow line, so the caller does not wait to be asked.
+      if (this.isOpen && this.respond) this.socket.ping();
+      else if (this.isOpen && transport.bytesWritten === said) this.socket.pong();
+      said = transport.bytesWritten;
     }, pulseMs);
   }
 }
