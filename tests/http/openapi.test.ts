@@ -1,0 +1,159 @@
+import { describe, expect, test } from '@jest/globals';
+import { Validator } from '@seriousme/openapi-schema-validator';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import addFormats from 'ajv-formats';
+import { password } from '../support/system.js';
+import { type CallOptions, form, formType, type HttpClient, part } from './client.js';
+import { operationsOf } from './faults.js';
+import { useScene } from './scene.js';
+
+const scene = useScene();
+const formats = { name: true, text: true } as const;
+const fetchDocument = async () => (await scene.stranger.call('GET', '/openapi.json')).json;
+
+/** So that a field which the document leaves out is found too. */
+function closed(schema: object) {
+  return JSON.parse(JSON.stringify(schema), (_key, value) =>
+    value?.type === 'object' && Object.keys(value.properties ?? {}).length > 0
+      ? { ...value, additionalProperties: false }
+      : value,
+  );
+}
+
+/** Calls operations by their id, as a generated client would, and checks each answer against the document. */
+async function documentedClient() {
+  const document = await fetchDocument();
+  const operations = operationsOf(document);
+  const uncalled = new Set(operations.map(({ operationId }) => operationId));
+  const ajv = addFormats(new Ajv2020({ formats }));
+  const params: Record<string, string> = { channel: 'tour', name: 'guest', member: 'reader', index: '0' };
+
+  async function call(
+    client: HttpClient,
+    id: string,
+    json?: object,
+    options: CallOptions = {},
+    status?: number,
+  ) {
+    const { method, path, responses } = operations.find(({ operationId }) => operationId === id)!;
+    const answer = await client.call(
+      method,
+      path.replace(/\{(\w+)\}/g, (_, name) => params[name]),
+      { json, ...options },
+    );
+    const declared = status ? [status] : Object.keys(responses).map(Number);
+    if (!declared.includes(answer.status))
+      throw new Error(`${id} answered ${answer.status}: ${answer.bytes}`);
+    const content = responses[answer.status]?.content;
+    const schema = status ? document.components.schemas.Problem : content?.['application/json']?.schema;
+    if (schema) ajv.validate(closed(schema), answer.json);
+    expect([id, schema ? ajv.errors : null]).toEqual([id, null]);
+    expect(answer.bytes.length > 0).toBe(Boolean(schema ?? content));
+    uncalled.delete(id);
+    return answer.json;
+  }
+  return { call, params, uncalled };
+}
+
+describe('the OpenAPI document', () => {
+  test('is valid OpenAPI 3.1, with valid schemas and an id for each operation', async () => {
+    const document = await fetchDocument();
+    const validator = new Validator();
+    expect(await validator.validate(document)).toEqual({ valid: true });
+    expect(validator.version).toBe('3.1');
+
+    const operations = operationsOf(document);
+    expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(operations.length);
+    const ajv = new Ajv2020({ formats });
+    const inputs = operations.flatMap(({ parameters, requestBody }) => [
+      ...parameters,
+      ...Object.values(requestBody?.content ?? {}),
+    ]);
+    for (const { schema = {} } of inputs) expect(() => ajv.compile(schema)).not.toThrow();
+  });
+
+  test('describes the real answer of every operation', async () => {
+    const { call, params, uncalled } = await documentedClient();
+    const { stranger, admin, sender: owner, reader } = scene;
+    for (const id of ['health', 'readiness', 'describeApi']) await call(stranger, id);
+
+    // Members
+    params.id = (await call(stranger, 'askToRegister', { name: 'guest', note: 'Please' })).id;
+    await call(admin, 'approveRequest');
+    const { invitation } = await call(admin, 'inviteMember');
+    await call(stranger, 'acceptInvitation', { invitation, password });
+    await call(stranger, 'logIn', { name: 'guest', password });
+    await call(admin, 'registerMember', { name: 'invited' });
+    await call(admin, 'changeQuotas', { channels: 3 });
+    await call(await stranger.as('guest', password), 'logOut');
+    await call(await stranger.as('guest', password), 'changePassword', {
+      currentPassword: password,
+      password,
+    });
+    const guest = await stranger.as('guest', password);
+    for (const id of ['getOwnMember', 'getMember', 'listMembers', 'getPolicy']) await call(guest, id);
+
+    // Channels and rights
+    await call(owner, 'createChannel', { name: 'tour' });
+    await call(owner, 'changeChannel', { description: 'A tour' });
+    await call(admin, 'changePolicy', { channelApproval: true });
+    params.id = (await call(guest, 'createChannel', { name: 'wish' })).id;
+    await call(admin, 'rejectRequest', { reason: 'No' });
+    params.id = (await call(guest, 'askForRight', { right: 'write' })).id;
+    for (const id of ['getRequest', 'listRequests', 'withdrawRequest', 'listChannels']) await call(guest, id);
+    await call(owner, 'changeSubscription', { maxAttempts: 9 });
+    params.member = 'guest';
+    await call(owner, 'changeSubscription', { right: 'write' });
+    params.member = 'reader';
+    for (const id of ['getChannel', 'listSubscribers']) await call(owner, id);
+    await call(guest, 'listSubscriptions');
+
+    // Moderation
+    const body = form(part('name=body', 'text'), part('name=attachment', 'a plan'));
+    const headers = { 'content-type': formType, 'quayside-type': 'a', 'quayside-expires-in-seconds': 600 };
+    const send = async (client = guest) =>
+      (params.id = (await call(client, 'send', undefined, { body, headers })).id);
+    await send();
+    for (const id of ['listHeld', 'getHeld', 'rejectHeld']) await call(owner, id);
+    await send();
+    for (const id of ['approveHeld', 'trackMessage']) await call(owner, id);
+    await call(reader, 'downloadAttachment');
+    for (const id of ['approveManyHeld', 'rejectManyHeld']) await call(owner, id, { all: true });
+
+    // Receiving, and what goes wrong
+    await call(stranger, 'sendAsVisitor');
+    await call(owner, 'uploadAttachment');
+    await call(owner, 'sendToMember');
+    await call(owner, 'sendToMember');
+    await send(owner);
+    for (const [client, suffix] of [
+      [reader, ''],
+      [guest, 'InMailbox'],
+    ] as const) {
+      for (const verdicts of [['extend', 'retry'], ['reject'], ['acknowledge']]) {
+        const { messages } = await call(client, `receive${suffix}`, { max: 1, waitSeconds: 10 });
+        for (const verdict of verdicts)
+          await call(client, verdict + suffix, { receipts: [messages[0].receipt] });
+      }
+    }
+    await send(owner);
+    await call(owner, 'withdrawMessage');
+    params.id = (await call(reader, 'listDeadLetters')).items[0].id;
+    await call(reader, 'getDeadLetter');
+    await send(owner);
+    for (const id of ['getSubscription', 'setAside']) await call(reader, id);
+    await call(reader, 'redriveDeadLetters', { ids: ['none'] });
+    await call(reader, 'discardDeadLetters', { all: true, reason: 'Enough' });
+
+    // Problems, and the end
+    await call(owner, 'createChannel', {}, {}, 400);
+    await call(reader, 'acknowledge', { receipts: ['1.1.1.a'] }, {}, 409);
+    await call(guest, 'unregisterMember', undefined, {}, 409);
+    await call(owner, 'unsubscribe');
+    await call(owner, 'send', undefined, {}, 422);
+    await call(owner, 'destroyChannel');
+    params.name = 'invited';
+    await call(admin, 'unregisterMember');
+    expect([...uncalled]).toEqual([]);
+  });
+});
