@@ -8,6 +8,8 @@ import { pause } from './protocol/waiting.js';
 import type { CallOptions } from './rest.js';
 import type { Verdicts } from './verdicts.js';
 
+const noReason = 'The recipient gave no reason';
+
 /** What the messages that came in one unbroken turn share. */
 export interface Turn {
   verdicts: Verdicts;
@@ -83,17 +85,30 @@ export class Delivery implements Message {
     return this.#turn.verdicts.flush();
   }
 
-  retry(reason: string): void {
+  retry(reason = noReason): void {
     this.#failure = reason;
   }
 
-  async reject(reason: string): Promise<void> {
+  async reject(reason = noReason): Promise<void> {
     if (this.#isSettled) return;
     this.#isSettled = true;
     await this.#turn.verdicts.tell('reject', {
       sequence: this.sequence,
       reason: toText(reason, limits.reasonLength),
     });
+  }
+
+  /** Whether its time has run out by this machine's clock, as it may while the message waits in the buffer. */
+  get seemsExpired(): boolean {
+    return this.expiresAt !== null && Date.parse(this.expiresAt) <= Date.now();
+  }
+
+  /** Has the gateway end the message if it has expired, and returns whether it is still to be handled here. */
+  async isStillDue(): Promise<boolean> {
+    const { verdicts, over } = this.#turn;
+    // In doubt it is handled, since passing it over would let later messages overtake it.
+    const isOpen = await verdicts.tell('resume', { sequence: this.sequence }, over).catch(() => true);
+    return isOpen && !over.aborted;
   }
 
   /** Ends an attempt, acknowledging the message unless it failed. Returns whether it is now settled. */

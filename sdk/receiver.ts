@@ -1,6 +1,7 @@
+import { inspect } from 'node:util';
 import type { Delivery } from './delivery.js';
 import type { Message } from './message.js';
-import { messageOf, type QuaysideError } from './protocol/errors.js';
+import type { QuaysideError } from './protocol/errors.js';
 import type { Source } from './source.js';
 
 /** Returning acknowledges the message. Throwing has it tried again, after a pause and before any behind it. */
@@ -23,7 +24,7 @@ export function runHandler(
   const behind = new Map<string, Delivery[]>();
 
   const fail = (delivery: Delivery, error: unknown): void => {
-    delivery.retry(messageOf(error));
+    delivery.retry(describeThrown(error));
     onError(error);
   };
 
@@ -60,7 +61,7 @@ export function runHandler(
     while (!source.isClosing) {
       for (let delivery = next(); delivery; delivery = next(delivery)) {
         for (
-          let again = source.isInTurn;
+          let again = source.isInTurn && (!delivery.seemsExpired || (await delivery.isStillDue()));
           again;
           again = !delivery.conclude() && (await source.awaitRetry(delivery))
         ) {
@@ -76,6 +77,12 @@ export function runHandler(
   for (let worker = 0; worker < concurrency; worker++) void work();
 }
 
+/** A handler may throw anything, even what cannot be made a string. */
+function describeThrown(thrown: unknown): string {
+  const text = thrown instanceof Error ? (thrown.message as unknown) || thrown.name : thrown;
+  return typeof text === 'string' ? text : inspect(text);
+}
+
 /** A message is acknowledged when the loop asks for the next. Leaving the loop leaves the last one unacknowledged. */
 export async function* iterate(source: Source): AsyncGenerator<Message, void> {
   while (!source.isClosing) {
@@ -85,6 +92,7 @@ export async function* iterate(source: Source): AsyncGenerator<Message, void> {
       continue;
     }
     try {
+      if (delivery.seemsExpired && !(await delivery.isStillDue())) continue;
       do yield delivery;
       while (!delivery.conclude() && (await source.awaitRetry(delivery)));
     } finally {

@@ -1,14 +1,17 @@
+import type { Sql } from '../../platform/database.js';
 import { hasCode } from '../../sdk/protocol/errors.js';
 import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
 import type { Core } from '../core.js';
 import { countUnsettled, oldestUnsettled } from '../delivery/backlog.js';
 import type { Deliveries } from '../delivery/deliveries.js';
 import { expiredParts, expiry } from '../delivery/dispatcher.js';
+import { isAddressedToSql } from '../delivery/entitlement.js';
 import type { Fate } from '../delivery/non-deliveries.js';
 import { earliestExpiry, entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
 import { decideHeld } from '../journal/held.js';
 
 const entriesPerRun = 1000;
+const lookAgainMs = 1000;
 
 /** Ends messages whose time has run out, also where no receiver is there to come across them. */
 export async function expire({ database, view }: Core, deliveries: Deliveries): Promise<void> {
@@ -20,7 +23,7 @@ export async function expire({ database, view }: Core, deliveries: Deliveries): 
   const entries = await selectEntries<{ position: number; behind: number[] }>(
     database,
     `SELECT ${entryColumns}, position, ARRAY(SELECT id FROM readers WHERE channel_id = journal.channel_id
-       AND ended_at IS NULL AND settled_through < sequence + count - 1) AS behind
+       AND ${isAddressedToSql} AND ended_at IS NULL AND settled_through < sequence + count - 1) AS behind
      FROM journal WHERE expires_at <= $1 ORDER BY expires_at LIMIT ${entriesPerRun}`,
     [now],
   );
@@ -36,7 +39,7 @@ export async function expire({ database, view }: Core, deliveries: Deliveries): 
   }
   const ending = entries.flatMap((entry) => {
     const parts = expiredParts({ ...entry, sequence: sequenceOf(entry) ?? 0 });
-    return entry.behind.flatMap((readerId) => parts.map(({ range }) => ({ readerId, range })));
+    return entry.behind.flatMap((readerId) => parts.map(({ range }) => ({ entry, readerId, range })));
   });
   for (const readerId of new Set(ending.map((end) => end.readerId))) {
     await end(
@@ -46,10 +49,29 @@ export async function expire({ database, view }: Core, deliveries: Deliveries): 
       expiry,
     );
   }
+  // What a receiver has at the moment is spared, and must still expire if that receiver goes away.
+  const spared = new Set((await stillUnsettled(database, ending)).map(({ entry }) => entry));
+  const nextLooks = entries.map((entry) =>
+    spared.has(entry) ? now + lookAgainMs : earliestExpiry(entry, now),
+  );
   await database.query(
     'UPDATE journal SET expires_at = next.at FROM unnest($1::bigint[], $2::bigint[]) AS next (position, at) WHERE journal.position = next.position',
-    [entries.map(({ position }) => position), entries.map((entry) => earliestExpiry(entry, now) ?? null)],
+    [entries.map(({ position }) => position), nextLooks],
   );
+}
+
+async function stillUnsettled<Part extends { readerId: number; range: Range }>(
+  sql: Sql,
+  parts: Part[],
+): Promise<Part[]> {
+  const cursors = await sql.query<{ id: number; through: number; above: Range[] }>(
+    'SELECT id, settled_through AS through, settled_above AS above FROM readers WHERE id = ANY ($1) AND ended_at IS NULL',
+    [[...new Set(parts.map(({ readerId }) => readerId))]],
+  );
+  const settled = new Map(
+    cursors.map(({ id, through, above }) => [id, new RangeSet([[0, through], ...above])]),
+  );
+  return parts.filter(({ readerId, range }) => settled.get(readerId)?.missing(range).length);
 }
 
 /** Where the owner has capped a backlog, ends its oldest messages until it fits. */
