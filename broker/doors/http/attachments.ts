@@ -59,6 +59,9 @@ export function attachmentRoutes(services: DoorServices): Route[] {
         ];
         if (!attachment || !isVouched) throw notFound('attachment', params.index);
 
+        // Read before the headers are set, so that a fault in the first chunk can still be answered as a problem.
+        const chunks = attachments.read(attachment);
+        const first = await chunks.next();
         response.attachment(attachment.name);
         response.setHeader('content-type', attachment.contentType);
         response.setHeader('content-length', attachment.size);
@@ -67,7 +70,8 @@ export function attachmentRoutes(services: DoorServices): Route[] {
           'repr-digest',
           `sha-256=:${Buffer.from(attachment.sha256, 'hex').toString('base64')}:`,
         );
-        await pipeline(attachments.read(attachment), response).catch((error: unknown) => {
+        if (!first.done) response.write(first.value);
+        await pipeline(chunks, response).catch((error: unknown) => {
           log.warn('A download broke off', { messageId: params.id, cause: messageOf(error) });
         });
         return { status: 200 };
