@@ -5,13 +5,22 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { invalid, messageOf, QuaysideError, unavailable } from './protocol/errors.js';
 import { type AttachmentReference, checkContentType, checkField } from './protocol/header.js';
+import { ignore } from './protocol/waiting.js';
 import { type CallOptions, path } from './rest.js';
 import type { Session } from './session.js';
 
-/** A file, or data with a name. A stream can be read only once, so a broken upload of one is not repeated. */
+/**
+ * A file, or data with a name. Bytes are not copied, so leave them as they are until the send has its answer.
+ * A stream can be read only once, so a broken upload of one is not repeated.
+ */
 export type AttachmentSource = { contentType?: string } & (
   { path: string; name?: string } | { name: string; data: string | Uint8Array | AsyncIterable<Uint8Array> }
 );
+
+/** A stream that fails before its turn would end the process. This way, its upload meets the error instead. */
+export function deferErrors(source: AttachmentSource): void {
+  if ('data' in source && source.data instanceof Readable) source.data.on('error', ignore);
+}
 
 export async function upload(
   session: Session,
@@ -28,13 +37,21 @@ export async function upload(
   );
   const isRepeatable = 'path' in source || !(Symbol.asyncIterator in Object(source.data));
   let hash = createHash('sha256');
+  // Fetch may wrap the error of a body, which would then pass for an outage and be waited out.
+  const unreadable = new AbortController();
   const bytes = (): AsyncIterable<Uint8Array> => {
     hash = createHash('sha256');
-    return hashing(chunksOf(source), hash, (error) =>
-      invalid(`attachment ${name}`, `could not be read: ${messageOf(error)}`),
-    );
+    return hashing(chunksOf(source), hash, (error) => {
+      unreadable.abort(invalid(`attachment ${name}`, `could not be read: ${messageOf(error)}`));
+      return unreadable.signal.reason as Error;
+    });
   };
-  const call = { query: { name }, upload: { contentType, bytes, isRepeatable }, isSlow: true, signal };
+  const call = {
+    query: { name },
+    upload: { contentType, bytes, isRepeatable },
+    isSlow: true,
+    signal: signal ? AbortSignal.any([signal, unreadable.signal]) : unreadable.signal,
+  };
   const stored = await session.call<AttachmentReference>('POST', '/v1/attachments', call);
   if (stored.sha256 !== hash.digest('hex'))
     throw new QuaysideError('corrupted', `${name} was damaged on its way to the gateway`);
@@ -71,15 +88,15 @@ async function* verified(response: Response, signal?: AbortSignal): AsyncGenerat
   }
 }
 
-type Chunks = AsyncIterable<Uint8Array | string> | (Uint8Array | string)[];
-
-function chunksOf(source: AttachmentSource): Chunks {
-  if ('path' in source) return createReadStream(source.path, { highWaterMark: 512 * 1024 });
-  return typeof source.data === 'string' || ArrayBuffer.isView(source.data) ? [source.data] : source.data;
+/** A generator, so that a file is opened only if its upload starts. */
+async function* chunksOf(source: AttachmentSource): AsyncGenerator<Uint8Array | string> {
+  if ('path' in source) yield* createReadStream(source.path, { highWaterMark: 512 * 1024 });
+  else if (typeof source.data === 'string' || ArrayBuffer.isView(source.data)) yield source.data;
+  else yield* source.data;
 }
 
 async function* hashing(
-  chunks: Chunks,
+  chunks: AsyncIterable<Uint8Array | string> | Uint8Array[],
   hash: Hash,
   explain: (error: unknown) => Error,
 ): AsyncGenerator<Uint8Array> {

@@ -16,7 +16,7 @@ import { mailboxName } from './protocol/text.js';
 import { ignore, unlessAborted, within } from './protocol/waiting.js';
 import type { Handler, Receiver } from './receiver.js';
 import { type ReceiveOptions, Receiving } from './receiving.js';
-import { type CallOptions, path, Rest } from './rest.js';
+import { type CallOptions, jsonOf, path, Rest } from './rest.js';
 import { Sending } from './sending.js';
 import { type Credentials, Session } from './session.js';
 
@@ -42,7 +42,8 @@ export async function connect({
 }: ConnectOptions): Promise<Gateway> {
   const session = new Session(new Rest(url), credentials, timeoutMs);
   const opening = (async () => {
-    const { name } = await session.call<Member>('GET', '/v1/sessions/current', { signal });
+    const whoAmI = { method: 'GET', path: '/v1/sessions/current', signal } as const;
+    const { name } = await jsonOf<Member>(session.fetch(whoAmI, 0));
     return new Gateway(name, session, await Connection.open(session), { timeoutMs, maxBufferedBytes });
   })();
   return unlessAborted(opening, signal).catch((error: unknown) => {
@@ -132,12 +133,7 @@ export class Gateway {
 
   /** Ends all of the member's sessions. This connection goes on with the new password. */
   changePassword(currentPassword: string, password: string, options: CallOptions = {}): Promise<void> {
-    return this.session.changePassword(
-      path`/v1/members/${this.member}/password`,
-      currentPassword,
-      password,
-      options,
-    );
+    return this.session.changePassword(this.member, currentPassword, password, options);
   }
 
   /** Like `close`, but it also ends a session whose token was given, and fails if the gateway could not be told. */

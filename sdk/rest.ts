@@ -1,4 +1,4 @@
-import { type Problem, QuaysideError, unavailable } from './protocol/errors.js';
+import { invalid, type Problem, QuaysideError, unavailable } from './protocol/errors.js';
 import { backOffMs, pause } from './protocol/waiting.js';
 
 export interface CallOptions {
@@ -61,6 +61,8 @@ export class Rest {
 
   /** Repeats a call for up to `patienceMs` while that is sure to do no harm. Throws unless the answer is a success. */
   async fetch(call: RestCall, token?: string, patienceMs = 0): Promise<Response> {
+    // A URL resolves these away, so that ending the subscription of ".." would destroy the channel.
+    if (/\/\.{0,2}(\/|$)/.test(call.path)) throw invalid('a name or id', 'must not be empty, "." or ".."');
     const deadline = performance.now() + patienceMs;
     const isHarmless = (error: QuaysideError): boolean => mayRepeat(call, error);
     for (let failures = 1; ; failures++) {
@@ -109,6 +111,8 @@ async function fetchOnce(url: URL, call: RestCall, token: string | undefined): P
   } as const;
   const response = await fetch(url, request).catch((error: unknown) => {
     call.signal?.throwIfAborted();
+    // This also keeps the timeout alive: Node 20 collects one that only AbortSignal.any refers to.
+    if (timeout?.aborted) throw unavailable(`${url.origin} did not answer in time`, error);
     const cause = (error as Error).cause ?? error;
     throw cause instanceof QuaysideError
       ? cause

@@ -1,4 +1,4 @@
-import { upload } from './attachments.js';
+import { deferErrors, upload } from './attachments.js';
 import type { Connection } from './connection.js';
 import { encodeBody, headerFor, type SendOptions } from './outgoing.js';
 import { Producer } from './producer.js';
@@ -36,6 +36,7 @@ export class Sending {
 
   send(channel: string, body: unknown, options: SendOptions): Promise<Sent> {
     const sent = new Promise<Sent>((resolve, reject) => {
+      options.attachments?.forEach(deferErrors);
       if (this.connection.ended.aborted) throw this.connection.ended.reason as Error;
       options.signal?.throwIfAborted();
       const route = this.routes.get(channel) ?? this.addRoute(channel);
@@ -52,7 +53,7 @@ export class Sending {
         route.producer.add(complete, copy, size, { resolve, reject }),
       ).catch((error: unknown) => {
         this.release(1, size);
-        reject(error);
+        reject(error as Error);
       });
     });
     return unlessAborted(sent, options.signal);

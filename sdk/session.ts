@@ -1,8 +1,8 @@
 import type { Page } from './protocol/api/common.js';
 import type { Session as OpenedSession } from './protocol/api/members.js';
 import { hasCode, QuaysideError } from './protocol/errors.js';
-import { ignore } from './protocol/waiting.js';
-import { type CallOptions, jsonOf, type Rest, type RestCall } from './rest.js';
+import { ignore, unlessAborted } from './protocol/waiting.js';
+import { type CallOptions, jsonOf, path, type Rest, type RestCall } from './rest.js';
 
 export type Credentials = { member: string; password: string } | { token: string };
 
@@ -26,18 +26,21 @@ export class Session {
     try {
       return await attempt(token);
     } catch (error) {
-      if (!hasCode(error, 'unauthenticated') || 'token' in this.credentials) throw error;
+      if (!hasCode(error, 'unauthenticated')) throw error;
+      await this.changingPassword;
+      if ('token' in this.credentials) throw error;
       if (this.token === used) this.token = undefined;
       if (!mayRepeat) throw error;
       return this.withToken(attempt, false);
     }
   }
 
-  fetch(call: RestCall): Promise<Response> {
-    return this.withToken(
-      (token) => this.rest.fetch(call, token, this.patienceMs),
-      call.upload?.isRepeatable,
-    );
+  async fetch(call: RestCall, patienceMs = this.patienceMs): Promise<Response> {
+    const { upload, signal } = call;
+    // A stream has one chance, so a call that can be repeated first finds a live gateway and a good token.
+    if (upload?.isRepeatable === false) await this.call('GET', '/v1/sessions/current', { signal });
+    const send = (token: string): Promise<Response> => this.rest.fetch(call, token, patienceMs);
+    return unlessAborted(this.withToken(send, upload?.isRepeatable), signal);
   }
 
   call<Result = void>(
@@ -59,16 +62,17 @@ export class Session {
 
   /** The change ends this session too, so logging in again must wait until it is known which password holds. */
   async changePassword(
-    path: string,
+    member: string,
     currentPassword: string,
     password: string,
     { signal }: CallOptions,
   ): Promise<void> {
+    const json = { currentPassword, password };
     await this.withToken((token) => {
       const change = this.rest
-        .fetch({ method: 'PUT', path, json: { currentPassword, password }, signal }, token)
+        .fetch({ method: 'PUT', path: path`/v1/members/${member}/password`, json, signal }, token)
         .then(() => {
-          if ('member' in this.credentials) this.credentials = { ...this.credentials, password };
+          this.credentials = { member, password };
         });
       this.changingPassword = change.catch(ignore);
       return change;
