@@ -9,18 +9,16 @@ import { listFaults } from './faults.js';
 import { copyProduct } from './product.js';
 import { Random } from './random.js';
 import { now, Recorder } from './recorder.js';
-import { inflict, planRounds } from './schedule.js';
+import { inflict, planRounds, type ScheduleOptions } from './schedule.js';
 import { Traffic } from './traffic.js';
 
 /** No step of a run may take longer, so every run ends. */
 const patienceMs = 150_000;
 
-export interface RunOptions {
+export interface RunOptions extends ScheduleOptions {
   seed: number;
-  faults: number;
   messages: number;
   rate: number;
-  overlap: number;
   only: string;
   without: string[];
 }
@@ -61,7 +59,7 @@ async function exercise(
     name.includes(options.only),
   );
   if (faults.length === 0) throw new Error(`No fault has "${options.only}" in its name`);
-  const rounds = planRounds(new Random(options.seed, 'faults'), faults, options.faults, options.overlap);
+  const rounds = planRounds(new Random(options.seed, 'faults'), faults, options);
   const untilFlowing = (): Promise<void> => {
     const since = now();
     return untilNone(() => traffic.flowsBehind(() => since), deployment, traffic);
@@ -73,7 +71,8 @@ async function exercise(
     console.error(
       `${new Date().toISOString()} ${traffic.confirmed} confirmed. Round ${index + 1} of ${rounds.length}: ${names}`,
     );
-    await inTime('A round of faults', Promise.all(round.map((planned) => inflict(planned, recorder))));
+    const inflicting = Promise.all(round.map((planned) => inflict(planned, recorder)));
+    await inTime('A round of faults', inflicting, Math.max(...round.map(({ forMs }) => forMs)));
     await untilFlowing();
   }
   while (traffic.confirmed < options.messages) await untilFlowing();
@@ -98,8 +97,8 @@ async function untilNone(
   } while (outstanding().length > 0);
 }
 
-function inTime<Result>(what: string, work: Promise<Result>): Promise<Result> {
-  return within(patienceMs, work, () => {
-    throw new Error(`${what} took more than ${patienceMs / 1000} s`);
+function inTime<Result>(what: string, work: Promise<Result>, extraMs = 0): Promise<Result> {
+  return within(patienceMs + extraMs, work, () => {
+    throw new Error(`${what} took too long`);
   });
 }

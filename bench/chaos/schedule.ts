@@ -14,34 +14,49 @@ export interface PlannedFault {
   forMs: number;
 }
 
+export interface ScheduleOptions {
+  faults: number;
+  overlap: number;
+  /** Seconds until each fault is repaired. */
+  lasting?: number;
+}
+
 /**
- * Deals faults into rounds, within which they overlap. The kinds are dealt like a deck of cards, so each comes
- * once before any comes again. The plan depends only on the seed and these numbers.
+ * Deals faults into rounds, within which they overlap. The kinds are dealt like a deck of cards, and one whose
+ * targets are all taken waits for the next round. The plan depends only on the seed and the options.
  */
 export function planRounds(
   random: Random,
-  faults: Fault[],
-  count: number,
-  overlap: number,
+  choices: Fault[],
+  { faults, overlap, lasting }: ScheduleOptions,
 ): PlannedFault[][] {
-  const kinds = [...new Set(faults.map(({ name }) => name))];
+  const kinds = [...new Set(choices.map(({ name }) => name))];
   const deck: string[] = [];
-  const rounds: PlannedFault[][] = [];
-  let round: PlannedFault[] = [];
-  for (let dealt = 0; dealt < count;) {
-    if (deck.length === 0) deck.push(...random.shuffled(kinds));
-    const taken = new Set(round.map(({ fault }) => fault.target));
-    const free = random.shuffled(faults).filter(({ target }) => !taken.has(target));
-    const fault = deck.flatMap((kind) => free.filter(({ name }) => name === kind))[0];
-    if (!fault || round.length === overlap) {
-      round = [];
-      continue;
+  const deal = (free: Fault[]): Fault => {
+    for (;;) {
+      const [fault] = deck.flatMap((kind) => free.filter(({ name }) => name === kind));
+      if (fault) {
+        deck.splice(deck.indexOf(fault.name), 1);
+        return fault;
+      }
+      deck.push(...random.shuffled(kinds));
     }
-    if (round.length === 0) rounds.push(round);
-    deck.splice(deck.indexOf(fault.name), 1);
-    const forMs = overlap === 1 ? aloneMs : random.between(200, longestMs);
-    round.push({ fault, afterMs: random.between(0, overlap * staggerMs), forMs });
-    dealt++;
+  };
+  const duration = (): number => {
+    if (lasting !== undefined) return lasting * 1000;
+    return overlap === 1 ? aloneMs : random.between(200, longestMs);
+  };
+
+  const rounds: PlannedFault[][] = [];
+  for (let left = faults; left > 0;) {
+    const round: PlannedFault[] = [];
+    let free = random.shuffled(choices);
+    for (; left > 0 && round.length < overlap && free.length > 0; left--) {
+      const fault = deal(free);
+      free = free.filter(({ target }) => target !== fault.target);
+      round.push({ fault, afterMs: random.between(0, overlap * staggerMs), forMs: duration() });
+    }
+    rounds.push(round);
   }
   return rounds;
 }
