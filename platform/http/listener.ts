@@ -85,12 +85,17 @@ export class Listener {
   }
 
   private async upgrade(request: IncomingMessage, transport: Socket, head: Buffer): Promise<void> {
+    transport.on('error', ignore);
+    // A client that pipelines must get its earlier answers first.
+    const earlier = this.latestResponses.get(transport);
+    if (earlier && !earlier.closed) await new Promise((resolve) => earlier.once('close', resolve));
+    if (transport.destroyed) return;
+
     const door = this.doors[request.url ?? ''];
     if (typeof door !== 'function' || request.headers.upgrade?.toLowerCase() !== 'websocket') {
       this.replayWithoutUpgrade(request, transport, head);
       return;
     }
-    transport.on('error', ignore);
     try {
       const enter = await door(request);
       this.sockets.handleUpgrade(request, transport, head, (socket) => enter(socket, transport));
@@ -127,6 +132,6 @@ export class Listener {
       if (index % 2 === 0 && name.toLowerCase() !== 'upgrade') lines.push(`${name}: ${all[index + 1] ?? ''}`);
     });
     transport.unshift(Buffer.concat([Buffer.from(`${lines.join('\r\n')}\r\n\r\n`, 'latin1'), head]));
-    this.server.emit('connection', transport);
+    this.server.emit('connection', transport.off('error', ignore));
   }
 }

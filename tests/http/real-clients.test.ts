@@ -93,6 +93,15 @@ describe('on a bare connection', () => {
     expect(await scene.receive(20)).toMatchObject(Array(20).fill({ body: 'whole' }));
   });
 
+  test('requests that offer h2c are also answered when they are pipelined', async () => {
+    const { socket, nextAnswer } = await scene.sender.openRaw();
+    const bodies = ['1', '2', '3'];
+    socket.write(bodies.map((body) => head(...h2c, 'Content-Length: 1') + body).join(''));
+    for (const body of bodies) expect([body, (await nextAnswer()).status]).toEqual([body, 201]);
+    socket.destroy();
+    expect((await scene.receive(3)).map(({ body }) => body)).toEqual(bodies);
+  });
+
   test('a request is answered after one whose body was refused unread', async () => {
     const { socket, nextAnswer } = await scene.sender.openRaw();
     socket.write(head('Content-Type: none', 'Content-Length: 500000') + 'x'.repeat(500_000));
