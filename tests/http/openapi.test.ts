@@ -77,6 +77,8 @@ describe('the OpenAPI document', () => {
     const { stranger, admin, sender: owner, reader } = scene;
     for (const id of ['health', 'readiness', 'describeApi']) await call(stranger, id);
 
+    await call(admin, 'metrics');
+
     // Members
     params.id = (await call(stranger, 'askToRegister', { name: 'guest', note: 'Please' })).id;
     await call(admin, 'approveRequest');

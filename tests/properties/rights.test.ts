@@ -31,9 +31,9 @@ const step = fc.record({
     send: 8,
     grant: 5,
     decide: 3,
-    trust: 1,
+    trust: 4,
     moderate: 1,
-    unsubscribe: 1,
+    unsubscribe: 2,
     handOver: 1,
     receive: 1,
   }),
@@ -42,7 +42,7 @@ const step = fc.record({
   right: weighted({ read: 1, write: 1, use: 2 }),
   moderation: weighted({ owner: 1, none: 1 }),
   verdict: weighted({ approve: 2, reject: 1 }),
-  force: fc.boolean(),
+  force: fc.constantFrom(true, false, false),
   place: fc.nat(5),
 });
 type Step = typeof step extends fc.Arbitrary<infer Value> ? Value : never;
@@ -165,7 +165,14 @@ describe('under random changes of rights, ownership and moderation', () => {
       async (sort, taken) => {
         const trial = new Trial(new ChannelModel(members[0], sort === 'collecting'));
         await sdk[members[0]].channels.create({ name: trial.channel, collecting: trial.model.isCollecting });
-        for (const next of taken) {
+        // It opens with a grant to each member, so that messages flow from the start.
+        const opening = members.map((member, index): Step => ({
+          ...taken[index],
+          kind: 'grant',
+          actor: 'owner',
+          member,
+        }));
+        for (const next of [...opening, ...taken.slice(members.length)]) {
           seen.add(await trial.take(next));
           await trial.expectHeld();
         }
@@ -173,7 +180,7 @@ describe('under random changes of rights, ownership and moderation', () => {
         await system.admin.channels.destroy(trial.channel, { force: true });
       },
     );
-    await fc.assert(property, { ...runs(6), endOnFailure: true });
+    await fc.assert(property, { ...runs(10), endOnFailure: true });
 
     const outcomes = ['published', 'held', 'rejected', 'forbidden', 'conflict', 'undelivered_messages'];
     expect(outcomes.filter((outcome) => !seen.has(outcome))).toEqual([]);
