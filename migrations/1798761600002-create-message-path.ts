@@ -96,6 +96,12 @@ export class CreateMessagePath1798761600002 implements MigrationInterface {
       CREATE INDEX ON readers (channel_id, member_id);
       CREATE INDEX ON readers (ended_at) WHERE ended_at IS NOT NULL AND NOT dismantled;
 
+      CREATE TABLE queue_states (
+        name text PRIMARY KEY,
+        is_proven boolean NOT NULL,
+        condemned_at timestamptz
+      );
+
       CREATE TABLE parked_parcels (
         reader_id integer NOT NULL REFERENCES readers,
         first_sequence bigint NOT NULL,
@@ -146,7 +152,7 @@ export class CreateMessagePath1798761600002 implements MigrationInterface {
 
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(`
-      DROP TABLE attachment_chunks, attachments, non_deliveries, parked_parcels, readers, pending,
+      DROP TABLE attachment_chunks, attachments, non_deliveries, parked_parcels, queue_states, readers, pending,
         idempotency_keys, journal, channel_heads
     `);
   }

@@ -4,6 +4,9 @@ import { ignore } from '../../sdk/protocol/waiting.js';
 
 export const operationMs = 10_000;
 
+/** The fault of a line on which RabbitMQ stopped answering. */
+export const silence = unavailable('RabbitMQ did not answer in time');
+
 /** An AMQP channel that ends for good at its first fault. Whoever uses it then opens another. */
 export class Line {
   private readonly waiting = new Set<(error: QuaysideError) => void>();
@@ -25,10 +28,7 @@ export class Line {
   run<Result>(operation: (channel: ConfirmChannel) => Promise<Result>): Promise<Result> {
     if (this.fault) return Promise.reject(this.fault);
     return new Promise<Result>((resolve, reject) => {
-      const deadline = setTimeout(
-        () => this.end(unavailable('RabbitMQ did not answer in time')),
-        operationMs,
-      );
+      const deadline = setTimeout(() => this.end(silence), operationMs);
       const fail = (fault: QuaysideError): void => {
         clearTimeout(deadline);
         reject(fault);

@@ -6,12 +6,6 @@ export interface Queue {
   exchange?: string;
 }
 
-/**
- * RabbitMQ forgets a quorum queue's messages, confirmed or not, if it is killed within about a second of
- * the queue's creation. Until this long after declaring one, a message must also be safe somewhere else.
- */
-export const youngQueueMs = 2000;
-
 const queueArguments = {
   'x-queue-type': 'quorum',
   'x-single-active-consumer': true,

@@ -113,7 +113,7 @@ export class Supply implements Tenant {
         this.window = undefined;
         this.reopenAt = performance.now() + reopenMs;
         clearTimeout(this.watchdog);
-        if (fault) core.log.info('A consumer ended', { ...reader, cause: messageOf(fault) });
+        if (fault) core.log.info('A consumer ended', { readerId: reader.readerId, cause: messageOf(fault) });
       },
     });
     this.watch(this.window);

@@ -107,7 +107,7 @@ export class Intake {
   }
 
   private outboxFor(lane: number): Outbox {
-    const outbox = this.outboxes.get(lane) ?? new Outbox(this.core, this.tickets, lane);
+    const outbox = this.outboxes.get(lane) ?? new Outbox(this.core, this.tickets, this.lanes, lane);
     this.outboxes.set(lane, outbox);
     return outbox;
   }

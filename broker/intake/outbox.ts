@@ -2,16 +2,24 @@ import { weightOf } from '../../sdk/protocol/batch.js';
 import { messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
-import { ignore } from '../../sdk/protocol/waiting.js';
+import { ignore, pause, within } from '../../sdk/protocol/waiting.js';
 import type { Publisher } from '../amqp/publisher.js';
-import { youngQueueMs } from '../amqp/topology.js';
+import type { Queue } from '../amqp/topology.js';
 import type { Core } from '../core.js';
+import type { Lanes } from '../interceptor/lanes.js';
 import type { Submission, SubmissionLabel } from '../interceptor/submission.js';
+import { probationMs } from '../journal/proven-queues.js';
 import type { Tickets } from './tickets.js';
 
 const verdictMs = 5000;
 /** With this many parcels unconfirmed, the next one is left to grow. */
 const parcelsInFlight = 2;
+
+interface Route {
+  publisher: Publisher;
+  declaredAt: number;
+  trusted?: Promise<void>;
+}
 
 interface Waiter {
   submission: Submission;
@@ -25,15 +33,18 @@ export class Outbox {
   private bytes = 0;
   private unconfirmed = 0;
   private isScheduled = false;
-  private publisher: Promise<Publisher> | undefined;
-  private declaredAt = Infinity;
+  private route: Promise<Route> | undefined;
+  private readonly queue: Queue;
   usedAt = performance.now();
 
   constructor(
     private readonly core: Core,
     private readonly tickets: Tickets,
+    private readonly lanes: Lanes,
     private readonly lane: number,
-  ) {}
+  ) {
+    this.queue = core.rabbit.topology.ownerQueue(lane);
+  }
 
   /** Resolves with the interceptor's verdict or, if that is late, `queued`. Submissions keep their order. */
   submit(submission: Submission): Promise<Outcome[]> {
@@ -46,7 +57,7 @@ export class Outbox {
   }
 
   close(): void {
-    this.publisher?.then((publisher) => publisher.close(), ignore);
+    this.route?.then(({ publisher }) => publisher.close(), ignore);
   }
 
   private schedule(): void {
@@ -63,15 +74,9 @@ export class Outbox {
     const waiters = this.waiters;
     this.waiters = [];
     this.bytes = 0;
-    const ticket = this.tickets.issue((outcomes) => {
-      waiters.forEach(({ submission, resolve }, index) => {
-        resolve(outcomes?.[index] ?? [{ count: submission.sizes.length, status: 'queued' }]);
-      });
-    });
-    this.publish(ticket, waiters).then(
-      () => this.tickets.expire(ticket, this.patienceMs()),
+    this.ship(waiters.map(({ submission }) => submission)).then(
+      (outcomes) => waiters.forEach(({ resolve }, index) => resolve(outcomes[index] ?? [])),
       (error: unknown) => {
-        this.tickets.cancel(ticket);
         const refusal = unavailable(
           `${messageOf(error)}; send again, with the same idempotency key if any`,
           error,
@@ -81,34 +86,53 @@ export class Outbox {
     );
   }
 
-  private async publish(ticket: number, waiters: Waiter[]): Promise<void> {
-    const { presence, rabbit, view } = this.core;
+  private async ship(submissions: Submission[]): Promise<Outcome[][]> {
+    const { ticket, verdicts } = this.tickets.issue();
+    const fallback = async (): Promise<Outcome[][]> => {
+      const route = await this.publish(ticket, submissions);
+      // With PostgreSQL away, no verdict will come.
+      const outcomes = await within(this.core.presence.isFresh ? verdictMs : 0, verdicts, ignore);
+      if (outcomes) return outcomes;
+      await (route.trusted ??= this.trust(route));
+      return submissions.map(({ sizes }) => [{ count: sizes.length, status: 'queued' }]);
+    };
+    try {
+      return await Promise.race([verdicts, fallback()]);
+    } finally {
+      this.tickets.cancel(ticket);
+    }
+  }
+
+  private async publish(ticket: number, submissions: Submission[]): Promise<Route> {
+    const { presence, view } = this.core;
     const label: SubmissionLabel = { gateway: presence.self, ticket, version: view.state.version };
-    const submissions = waiters.map(({ submission }) => submission);
     this.unconfirmed++;
     try {
-      const publisher = await (this.publisher ??= this.open());
-      await publisher.publish(rabbit.topology.ownerQueue(this.lane), label, submissions);
+      const route = await (this.route ??= this.open());
+      await route.publisher.publish(this.queue, label, submissions);
+      return route;
     } finally {
       this.unconfirmed--;
       if (this.waiters.length > 0) this.schedule();
     }
   }
 
-  private async open(): Promise<Publisher> {
-    const { rabbit } = this.core;
-    const forget = (): void => void (this.publisher = undefined);
-    const publisher = await rabbit.openPublisher(forget).catch((error: unknown) => {
+  private async open(): Promise<Route> {
+    const forget = (): void => void (this.route = undefined);
+    const publisher = await this.core.rabbit.openPublisher(forget).catch((error: unknown) => {
       forget();
       throw error;
     });
-    await publisher.declare(rabbit.topology.ownerQueue(this.lane));
-    this.declaredAt = performance.now();
-    return publisher;
+    await publisher.declare(this.queue);
+    return { publisher, declaredAt: performance.now() };
   }
 
-  /** With PostgreSQL away no verdict will come, and it is enough that the queue is old enough to trust. */
-  private patienceMs(): number {
-    return this.core.presence.isFresh ? verdictMs : this.declaredAt + youngQueueMs - performance.now();
+  /** A message that is only `queued` is nowhere but in the owner queue, which must therefore be past its probation. */
+  private async trust({ publisher, declaredAt }: Route): Promise<void> {
+    await pause(declaredAt + probationMs - performance.now());
+    await publisher.declare(this.queue);
+    if (await this.lanes.trust(this.lane)) return;
+    publisher.close();
+    throw unavailable("The channel's queue is being replaced");
   }
 }

@@ -1,38 +1,23 @@
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import type { Verdicts } from '../interceptor/submission.js';
 
-interface Ticket {
-  answer: (outcomes?: Outcome[][]) => void;
-  timer?: NodeJS.Timeout;
-}
-
 /** The parcels whose verdicts this gateway is waiting for. */
 export class Tickets {
-  private readonly open = new Map<number, Ticket>();
+  private readonly open = new Map<number, (outcomes: Outcome[][]) => void>();
   private last = 0;
 
-  /** `answer` is called once: with the verdicts, or with none if they are late. */
-  issue(answer: Ticket['answer']): number {
-    this.open.set(++this.last, { answer });
-    return this.last;
+  issue(): { ticket: number; verdicts: Promise<Outcome[][]> } {
+    const ticket = ++this.last;
+    return { ticket, verdicts: new Promise((resolve) => this.open.set(ticket, resolve)) };
   }
 
   /** Returns whether the verdicts were still awaited. */
   redeem({ ticket, outcomes }: Verdicts): boolean {
-    const awaited = this.cancel(ticket);
-    awaited?.answer(outcomes);
-    return awaited !== undefined;
+    this.open.get(ticket)?.(outcomes);
+    return this.open.delete(ticket);
   }
 
-  expire(ticket: number, afterMs: number): void {
-    const awaited = this.open.get(ticket);
-    if (awaited) awaited.timer = setTimeout(() => this.cancel(ticket)?.answer(), Math.max(0, afterMs));
-  }
-
-  cancel(ticket: number): Ticket | undefined {
-    const awaited = this.open.get(ticket);
-    clearTimeout(awaited?.timer);
+  cancel(ticket: number): void {
     this.open.delete(ticket);
-    return awaited;
   }
 }

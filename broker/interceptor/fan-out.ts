@@ -4,17 +4,17 @@ import { limits } from '../../sdk/protocol/limits.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import type { Publisher } from '../amqp/publisher.js';
-import { youngQueueMs } from '../amqp/topology.js';
+import type { Queue } from '../amqp/topology.js';
 import type { Core } from '../core.js';
 import type { Head } from './head.js';
-import type { PublicationLabel } from './submission.js';
+import type { Probation } from './probation.js';
+import { laneOf, type PublicationLabel } from './submission.js';
 
 /** A queue that someone deletes takes its binding along, and nothing tells the publisher. */
 const rebindMs = 60_000;
 
 interface Bindings {
   readers: readonly Reader[];
-  youngUntil: number;
   checkedAt: number;
 }
 
@@ -25,6 +25,7 @@ export class FanOut {
   constructor(
     private readonly core: Core,
     private readonly publisher: Publisher,
+    private readonly probation: Probation,
     private readonly onConfirmed: () => void,
   ) {}
 
@@ -33,21 +34,22 @@ export class FanOut {
     return this.bindings.get(channelId)?.readers === readers;
   }
 
-  /** Whether a queue on the channel's path may be too new to survive a crash of RabbitMQ. */
-  isYoung(channelId: number): boolean {
-    return performance.now() < (this.bindings.get(channelId)?.youngUntil ?? Infinity);
+  /** Whether a queue on the channel's path cannot be trusted with the only copy of a message. */
+  isOnProbation(channelId: number): boolean {
+    return this.probation.concerns(channelId);
   }
 
-  async bind(channelId: number): Promise<void> {
-    const readers = this.core.view.readersOf(channelId);
+  async bind(head: Head): Promise<void> {
+    const { rabbit, view } = this.core;
+    const { channelId } = head;
+    const readers = view.readersOf(channelId);
     const before = this.bindings.get(channelId);
     if (before?.readers === readers) return;
     const bound = new Set(before?.readers.map(({ readerId }) => readerId));
-    const added = readers.filter(({ readerId }) => !bound.has(readerId));
-    await this.declare(added);
-    const now = performance.now();
-    const youngUntil = added.length > 0 ? now + youngQueueMs : (before?.youngUntil ?? 0);
-    this.bindings.set(channelId, { readers, youngUntil, checkedAt: before?.checkedAt ?? now });
+    const declared = await this.declare(readers.filter(({ readerId }) => !bound.has(readerId)));
+    if (!before) declared.push(rabbit.topology.ownerQueue(laneOf(view.channel(channelId))));
+    if (declared.length > 0) await this.probation.admit(channelId, declared, () => this.send(head, []));
+    this.bindings.set(channelId, { readers, checkedAt: before?.checkedAt ?? performance.now() });
   }
 
   /** Publishes whatever of the batches this interceptor has not published yet. Resolves once it is confirmed. */
@@ -78,7 +80,7 @@ export class FanOut {
 
   /** Tells every reader how far it should have got, with a parcel that holds no messages. */
   async announce(head: Head): Promise<void> {
-    await this.bind(head.channelId);
+    await this.bind(head);
     await this.send(head, []);
   }
 
@@ -99,9 +101,11 @@ export class FanOut {
     await this.publisher.publish({ exchange: rabbit.topology.exchange(channelId) }, label, batches);
   }
 
-  private async declare(readers: readonly Reader[]): Promise<void> {
-    for (const { channelId, readerId } of readers) {
-      await this.publisher.declare(this.core.rabbit.topology.readerQueue(channelId, readerId));
-    }
+  private async declare(readers: readonly Reader[]): Promise<Queue[]> {
+    const queues = readers.map(({ channelId, readerId }) =>
+      this.core.rabbit.topology.readerQueue(channelId, readerId),
+    );
+    for (const queue of queues) await this.publisher.declare(queue);
+    return queues;
   }
 }

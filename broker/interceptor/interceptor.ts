@@ -75,14 +75,14 @@ export class Interceptor {
     const precedents = await loadPrecedents(database, submissions, (stream) => this.nextNumbers.get(stream));
     const isUnbound = (id: number): boolean => !this.fanOut.isBound(id, view.readersOf(id));
     for (let id = channelIds.find(isUnbound); id !== undefined; id = channelIds.find(isUnbound))
-      await this.fanOut.bind(id);
+      await this.fanOut.bind(this.head(id));
 
     // From here to the commit nothing waits, so the plans see one version of the registry.
     const plans = new Map<number, ChannelPlan>();
     const planFor = (id: number): ChannelPlan => {
       const plan =
         plans.get(id) ??
-        new ChannelPlan(this.head(id), view.channel(id), view.readersOf(id), this.fanOut.isYoung(id));
+        new ChannelPlan(this.head(id), view.channel(id), view.readersOf(id), this.fanOut.isOnProbation(id));
       plans.set(id, plan);
       return plan;
     };

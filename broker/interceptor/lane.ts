@@ -2,7 +2,9 @@ import { messageOf } from '../../sdk/protocol/errors.js';
 import { decodeParcel, type Parcel } from '../../sdk/protocol/parcel.js';
 import { Bell, ignore } from '../../sdk/protocol/waiting.js';
 import type { Arrival } from '../amqp/consumer.js';
+import { silence } from '../amqp/line.js';
 import type { Publisher } from '../amqp/publisher.js';
+import type { Queue } from '../amqp/topology.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
@@ -10,6 +12,7 @@ import { resolvePostponed } from '../journal/notices.js';
 import { loadUnconfirmed } from './due.js';
 import { FanOut } from './fan-out.js';
 import { Interceptor, type Round } from './interceptor.js';
+import { Probation, replace } from './probation.js';
 import type { Submission, SubmissionLabel, Verdicts } from './submission.js';
 
 type Incoming = Parcel<SubmissionLabel, Submission> & Pick<Arrival, 'acknowledge'>;
@@ -25,6 +28,8 @@ export class Lane implements Resident<Lane['calls']> {
   isStopped = false;
   private readonly bell = new Bell();
   private readonly links: { close(): void }[] = [];
+  private readonly probation: Probation;
+  private isConsuming = false;
   private readonly incoming: Incoming[] = [];
   private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
   private readonly toAnnounce = new Set<number>();
@@ -44,7 +49,11 @@ export class Lane implements Resident<Lane['calls']> {
   constructor(
     private readonly core: Core,
     readonly lease: Lease,
+    /** Queues that may have kept a run of this lane waiting. The next run takes them out, and deals with them. */
+    private readonly suspects: Queue[],
   ) {
+    this.probation = new Probation(core, (error) => this.fail(error));
+    this.links.push(this.probation);
     this.run()
       .catch((error: unknown) => this.fail(error))
       .finally(() => this.links.forEach((link) => link.close()));
@@ -73,14 +82,18 @@ export class Lane implements Resident<Lane['calls']> {
       lane: this.lease.key,
       cause: messageOf(error),
     });
+    const ownerQueue = this.core.rabbit.topology.ownerQueue(this.lease.key);
+    if (error === silence)
+      this.suspects.push(...(this.isConsuming ? this.probation.readerQueues : [ownerQueue]));
     this.stop();
   }
 
   private async run(): Promise<void> {
     const { rabbit } = this.core;
+    await replace(this.core, this.suspects.splice(0));
     const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
     this.links.push(publisher);
-    const fanOut = new FanOut(this.core, publisher, () => this.bell.ring());
+    const fanOut = new FanOut(this.core, publisher, this.probation, () => this.bell.ring());
     const interceptor = new Interceptor(this.core, this.lease, fanOut);
     await interceptor.load({ lane: this.lease.key });
     const consumer = await rabbit.openConsumer(
@@ -89,6 +102,7 @@ export class Lane implements Resident<Lane['calls']> {
     );
     this.links.push(consumer);
     await consumer.start(rabbit.topology.ownerQueue(this.lease.key));
+    this.isConsuming = true;
     if (interceptor.unsettled.size > 0) await this.resumeFanOut(interceptor, fanOut, publisher);
 
     while (await this.awaitWork(interceptor)) {
@@ -107,7 +121,7 @@ export class Lane implements Resident<Lane['calls']> {
     await view.catchUp();
     const channelIds = [...interceptor.unsettled].map(({ channelId }) => channelId);
     for (const { channelId, batch } of await loadUnconfirmed(database, channelIds)) {
-      await fanOut.bind(channelId);
+      await fanOut.bind(interceptor.head(channelId));
       await fanOut.publish(interceptor.head(channelId), [batch]);
     }
     const probe: SubmissionLabel = { gateway: presence.self, ticket: this.lease.epoch, version: 0 };

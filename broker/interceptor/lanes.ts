@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { Routine } from '../../platform/routine.js';
-import { ignore } from '../../sdk/protocol/waiting.js';
+import { ignore, within } from '../../sdk/protocol/waiting.js';
+import type { Queue } from '../amqp/topology.js';
 import { Residents } from '../cluster/residents.js';
 import type { Core } from '../core.js';
+import { prove } from '../journal/proven-queues.js';
 import { Lane } from './lane.js';
 import { laneOf } from './submission.js';
 
@@ -13,9 +15,15 @@ export class Lanes {
   private readonly touched = new LRUCache<number, true>({ max: 10_000, ttl: 1000 });
   /** Lanes that were sent to while they could not be started. */
   private readonly wanted = new Set<number>();
+  private readonly toProve = new Set<number>();
 
   constructor(private readonly core: Core) {
-    this.residents = new Residents(core, 'lane', (lease) => new Lane(core, lease));
+    const suspects = new Map<number, Queue[]>();
+    this.residents = new Residents(core, 'lane', (lease) => {
+      const ofLane = suspects.get(lease.key) ?? [];
+      suspects.set(lease.key, ofLane);
+      return new Lane(core, lease, ofLane);
+    });
     this.sweeping = new Routine('Looking for lanes with work', 1000, core.log, () => this.sweep());
   }
 
@@ -26,6 +34,17 @@ export class Lanes {
     if (running || this.touched.has(lane)) return;
     this.touched.set(lane, true);
     this.residents.call(lane, 'touch', undefined).catch(() => this.wanted.add(lane));
+  }
+
+  /** Records that an owner queue is trusted with messages; once PostgreSQL is back, if it is away. False if it cannot be. */
+  async trust(lane: number): Promise<boolean> {
+    const { database, presence, rabbit } = this.core;
+    const proving = presence.isFresh
+      ? prove(database, [rabbit.topology.ownerQueue(lane)]).catch(ignore)
+      : undefined;
+    const isProven = await within(1000, Promise.resolve(proving), ignore);
+    if (isProven === undefined) this.toProve.add(lane);
+    return isProven ?? true;
   }
 
   /** Has a channel's interceptor tell its readers how far they should have got. */
@@ -53,10 +72,15 @@ export class Lanes {
        GROUP BY lane ORDER BY random()`,
       [this.core.presence.self.id],
     );
+    const { database, rabbit } = this.core;
+    for (const lane of this.toProve) {
+      await prove(database, [rabbit.topology.ownerQueue(lane)]);
+      this.toProve.delete(lane);
+    }
     for (const { lane, due } of lanes) if (due) this.residents.here(lane)?.releaseDueRows();
     const stopped = lanes.filter(({ lane }) => !this.residents.here(lane));
     if (stopped.length + this.wanted.size === 0) return;
-    await this.core.rabbit.check();
+    await rabbit.check();
     for (const { lane } of stopped) {
       this.residents.forget(lane);
       await this.residents.locate(lane).catch(ignore);

@@ -11,10 +11,10 @@ const passedByAll = `NOT EXISTS (SELECT FROM readers WHERE channel_id = journal.
   AND settled_through < journal.sequence + journal.count - 1)`;
 
 const statements = [
-  // Bodies that were kept while their queues were young.
+  // Bodies that were kept while their queues were on probation.
   `UPDATE journal SET parcel = NULL WHERE position IN (
      SELECT position FROM journal WHERE parcel IS NOT NULL AND recorded_at < now() - interval '1 minute'
-       AND (${passedByAll} OR recorded_at < now() - interval '1 day') LIMIT ${rowsPerStatement})`,
+       AND ${passedByAll} LIMIT ${rowsPerStatement})`,
 
   `DELETE FROM parked_parcels USING readers
    WHERE id = reader_id AND (parked_parcels.last_sequence <= settled_through OR ended_at IS NOT NULL)`,

@@ -1,5 +1,7 @@
+import type { Queue } from '../amqp/topology.js';
 import type { Core } from '../core.js';
 import type { Lanes } from '../interceptor/lanes.js';
+import { forgetQueue } from '../journal/proven-queues.js';
 
 /** A gateway with a stale view may declare a queue again just after its deletion, so deletion is repeated this long. */
 const settlingTime = `interval '1 minute'`;
@@ -23,11 +25,13 @@ export async function inspectOwnerQueues(
 /** Deletes the queues and exchanges of what the registry has ended. Those of the living are declared on use. */
 export async function dismantle({ database, rabbit }: Core): Promise<void> {
   const { topology } = rabbit;
+  const remove = (queue: Queue): Promise<void> =>
+    rabbit.deleteQueue(queue).then(() => forgetQueue(database, queue));
   const readers = await database.query<{ id: number; channelId: number }>(
     'SELECT id, channel_id AS "channelId" FROM readers WHERE ended_at IS NOT NULL AND NOT dismantled ORDER BY ended_at LIMIT 1000',
   );
   for (const { id, channelId } of readers) {
-    await rabbit.deleteQueue(topology.readerQueue(channelId, id));
+    await remove(topology.readerQueue(channelId, id));
     await database.query(
       `UPDATE readers SET dismantled = true WHERE id = $1 AND ended_at < now() - ${settlingTime}`,
       [id],
@@ -43,7 +47,7 @@ export async function dismantle({ database, rabbit }: Core): Promise<void> {
   for (const { id, lane } of channels) {
     if (lane === id) {
       if ((await rabbit.declare(topology.ownerQueue(lane))) > 0) continue;
-      await rabbit.deleteQueue(topology.ownerQueue(lane));
+      await remove(topology.ownerQueue(lane));
     }
     await rabbit.deleteExchange(topology.exchange(id));
     await database.query('UPDATE channel_heads SET dismantled = true WHERE channel_id = $1', [id]);

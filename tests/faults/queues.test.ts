@@ -84,7 +84,10 @@ test('parcels that RabbitMQ delivers backwards and twice reach the receiver in o
   await inRabbit(async (channel) => {
     const parcels: Buffer[] = [];
     await channel.prefetch(100);
-    await channel.consume(queue, (message) => message && parcels.unshift(message.content));
+    await channel.consume(
+      queue,
+      (message) => message?.content.includes('sizes') && parcels.unshift(message.content),
+    );
     await eventually(() => expect(parcels).toHaveLength(80));
     channel.ackAll();
     for (const parcel of parcels) [parcel, parcel].forEach((copy) => channel.sendToQueue(queue, copy));

@@ -45,7 +45,8 @@ test.each(['stop', 'kill'] as const)(
     await scene.gateways[0].start();
 
     const received = await collect(await scene.connect('reader'), scene.channel);
-    await expectArrival(received, ['kept']);
+    // Killed this soon, RabbitMQ may bring the new queue back dead, and it must then be replaced.
+    await expectArrival(received, ['kept'], 80_000);
     expect(String(await received[0].readAttachment(0))).toBe('the plan');
   },
 );
