@@ -51,10 +51,12 @@ export class Sending {
       const copy = Buffer.from(content);
       this.lineUp(route, header, options, (complete) =>
         route.producer.add(complete, copy, size, { resolve, reject }),
-      ).catch((error: unknown) => {
-        this.release(1, size);
-        reject(error as Error);
-      });
+      )
+        .catch((error: unknown) => {
+          this.release(1, size);
+          throw error;
+        })
+        .catch(reject);
     });
     return unlessAborted(sent, options.signal);
   }

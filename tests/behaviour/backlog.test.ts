@@ -42,6 +42,27 @@ describe.each(drivers)('backlog, through $name', (driver) => {
     expect(await received).toEqual(['one', 'two']);
   });
 
+  test.concurrent('pausing also stops the retries of a failing message', async () => {
+    const { owner, channel, reader } = await stage.channelWithReader();
+    const { id } = await owner.send(channel, 'awkward');
+    const inbox = reader.open(channel);
+    const message = await inbox.next();
+    await reader.subscriptions.set(channel, reader.name, { paused: true });
+    await message.retry('The register is down');
+    const events: string[] = [];
+    const retried = inbox.next().finally(() => events.push('retried'));
+
+    // The first pause between attempts is a fraction of a second.
+    const age = async () =>
+      (await owner.subscriptions.status(channel, reader.name)).backlog.oldestAgeSeconds!;
+    const ageAtFailure = await age();
+    await eventually(async () => expect(await age()).toBeGreaterThan(ageAtFailure + 1));
+    events.push('resumed');
+    await reader.subscriptions.set(channel, reader.name, { paused: false });
+    expect(await retried).toMatchObject({ id, attempt: 2 });
+    expect(events).toEqual(['resumed', 'retried']);
+  });
+
   test.concurrent(
     "past the owner's cap the oldest messages end visibly, while an uncapped backlog stays whole",
     async () => {

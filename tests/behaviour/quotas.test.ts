@@ -29,6 +29,15 @@ describe.each(drivers)('quotas, through $name', (driver) => {
     expect(await readTexts(reader, channel, 2)).toEqual(['fits', 'fits again']);
   });
 
+  test.concurrent('attachments that are uploaded together share the storage quota', async () => {
+    const { owner, channel } = await stage.channelWithReader();
+    await stage.admin.members.setQuotas(owner.name, { storageBytes: 3_000_000 });
+    const attachments = [1, 2, 3, 4].flatMap(() => attaching(2_000_000).attachments);
+    await expect(owner.send(channel, 'too much', { attachments })).rejects.toMatchObject(
+      refusal('storage_quota'),
+    );
+  });
+
   test.concurrent("a reader's backlog is not charged to the sender", async () => {
     const { owner, channel, reader } = await stage.channelWithReader();
     await stage.admin.members.setQuotas(owner.name, { storageBytes: 10_000 });

@@ -83,6 +83,17 @@ describe('a handler', () => {
     });
   });
 
+  test.concurrent('written in JavaScript may leave out the reason to retry or reject', async () => {
+    const { reader, channel, sendAll } = await scene(system);
+    await sendAll(['awkward']);
+    await reader.receive(channel, (message) =>
+      message.attempt === 1 ? message.retry(undefined as never) : message.reject(undefined as never),
+    );
+    await eventually(async () => {
+      expect(await all(reader.deadLetters.list(channel, reader.member))).toMatchObject([{ attempts: 1 }]);
+    });
+  });
+
   test.concurrent('stops being retried once its message has expired', async () => {
     const { owner, reader, channel } = await scene(system);
     const handled: string[] = [];
