@@ -1,29 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import pg from 'pg';
 import { type GatewayProcess, type Servers, startGatewayProcess } from '../cli/launcher/index.js';
+import { connect, type Gateway } from '../sdk/index.js';
 
 export interface Installation {
-  url: string;
-  adminPassword: string;
   gateway: GatewayProcess;
+  admin: Gateway;
+  stop(): Promise<void>;
 }
 
-/** A gateway with default settings, in its own process and on a new database. */
-export async function install(servers: Servers, directory: string, name: string): Promise<Installation> {
-  const client = new pg.Client(servers.databaseUrl);
-  await client.connect();
-  await client.query(`CREATE DATABASE ${name}`);
-  await client.end();
-  const databaseUrl = new URL(servers.databaseUrl);
-  databaseUrl.pathname = name;
+/** A gateway with default settings, in its own process. */
+export async function install(servers: Servers, directory: string): Promise<Installation> {
   const adminPassword = randomUUID();
   const settings = {
     QUAYSIDE_AMQP_URL: servers.amqpUrl,
-    QUAYSIDE_DATABASE_URL: databaseUrl.href,
+    QUAYSIDE_DATABASE_URL: servers.databaseUrl,
     QUAYSIDE_ADMIN_PASSWORD: adminPassword,
     QUAYSIDE_SECRET_KEY: randomUUID(),
   };
-  const gateway = await startGatewayProcess(settings, join(directory, `${name}.log`));
-  return { url: gateway.url, adminPassword, gateway };
+  const gateway = await startGatewayProcess(settings, join(directory, 'gateway.log'));
+  const admin = await connect({ url: gateway.url, member: 'admin', password: adminPassword });
+  return { gateway, admin, stop: () => admin.close().then(() => gateway.stop()) };
 }

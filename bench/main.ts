@@ -5,11 +5,12 @@ import { parseArgs } from 'node:util';
 import { type Servers, startNats, startServers } from '../cli/launcher/index.js';
 import { KiB } from '../sdk/protocol/limits.js';
 import { compare, describeRow, type Row } from './comparison.js';
-import { install } from './installation.js';
+import { install, type Installation } from './installation.js';
 import { direct } from './peers/direct.js';
 import { jetstream } from './peers/jetstream.js';
 import { relay } from './peers/relay.js';
 import { quayside } from './quayside.js';
+import { measureScale } from './scale.js';
 
 const rows: Row[] = [
   { title: '1 KiB, 1 subscriber', workload: { bodyBytes: KiB, subscribers: 1, inFlight: 2000 } },
@@ -19,12 +20,16 @@ const rows: Row[] = [
 ];
 
 const { values: options } = parseArgs({
-  options: { rounds: { type: 'string', default: '3' }, only: { type: 'string', default: '' } },
+  options: {
+    rounds: { type: 'string', default: '3' },
+    only: { type: 'string', default: '' },
+    scale: { type: 'boolean' },
+  },
 });
+const rounds = Number(options.rounds);
 
-async function comparePeers(servers: Servers, directory: string): Promise<void> {
+async function comparePeers(servers: Servers, installation: Installation, directory: string): Promise<void> {
   const nats = await startNats({ directory, report: console.error });
-  const installation = await install(servers, directory, 'speed');
   try {
     const contenders = [
       quayside(installation),
@@ -32,15 +37,14 @@ async function comparePeers(servers: Servers, directory: string): Promise<void> 
       relay(servers.amqpUrl),
       jetstream(nats),
     ];
-    console.log(`Medians of ${options.rounds} runs. In brackets: Quayside's figure divided by the peer's.\n`);
-    console.log(
-      `| work | ${contenders.map(({ name }) => name).join(' | ')} |\n|${' --- |'.repeat(contenders.length + 1)}`,
-    );
+    console.log(`Medians of ${rounds} runs. In brackets: Quayside's figure divided by the peer's.\n`);
+    console.log(`| work | ${contenders.map(({ name }) => name).join(' | ')} |`);
+    console.log(`|${' --- |'.repeat(contenders.length + 1)}`);
     for (const row of rows.filter(({ title }) => title.includes(options.only))) {
-      console.log(describeRow(row, await compare(contenders, row, Number(options.rounds))));
+      console.log(describeRow(row, await compare(contenders, row, rounds)));
     }
   } finally {
-    await Promise.all([installation.gateway.stop(), nats.stop()]);
+    await nats.stop();
   }
 }
 
@@ -48,7 +52,11 @@ const directory = await mkdtemp(join(tmpdir(), 'quayside-bench-'));
 const servers = await startServers({ directory, report: console.error });
 try {
   console.log(`${cpus().length} × ${cpus()[0]?.model ?? 'CPU'}, Node ${process.versions.node}`);
-  await comparePeers(servers, directory);
+  const installation = await install(servers, directory);
+  const measuring = options.scale
+    ? measureScale(installation, rounds)
+    : comparePeers(servers, installation, directory);
+  await measuring.finally(() => installation.stop());
 } finally {
   await servers.stop();
   await rm(directory, { recursive: true, force: true });

@@ -33,6 +33,8 @@ export class Attachments {
     await this.sql.query('INSERT INTO attachments (id, uploader_id) VALUES ($1, $2)', [id, uploader.id]);
     try {
       const stored = await this.write(id, source, checkSize);
+      // Other uploads may have taken the room meanwhile.
+      if ((await this.allowances.storageLeft(uploader)) < 0) throw this.allowances.storageError(uploader);
       await this.sql.query('UPDATE attachments SET sha256 = $2, used_at = now() WHERE id = $1', [
         id,
         stored.sha256,

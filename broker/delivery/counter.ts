@@ -117,7 +117,9 @@ export class Counter implements Resident<Counter['calls']> {
   private async resume(sequence: number): Promise<boolean> {
     const message = await this.dispatcher.supply.fetch(sequence);
     if (message && expiredParts(message).length > 0) await this.dispatcher.end([sequence, sequence], expiry);
-    return this.dispatcher.isOpen(sequence);
+    const isOpen = this.dispatcher.isOpen(sequence);
+    if (isOpen && this.dispatcher.terms().paused) throw unavailable('The subscription is paused');
+    return isOpen;
   }
 
   private async borrow(

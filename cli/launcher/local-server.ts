@@ -23,6 +23,10 @@ export class LocalServer implements ServerProcess {
 
   constructor(private readonly description: ServerDescription) {}
 
+  get pid(): number | undefined {
+    return this.current?.process.child.pid;
+  }
+
   get isRunning(): boolean {
     return this.current?.process.isRunning ?? false;
   }
