@@ -1,4 +1,5 @@
 import type { RegistryView } from '../admin-service/registry/view.js';
+import type { AdmitStep } from '../extensions/step.js';
 import type { Database } from '../platform/database.js';
 import type { Log } from '../platform/log.js';
 import type { Rabbit } from './amqp/rabbit.js';
@@ -12,5 +13,6 @@ export interface Core {
   view: RegistryView;
   presence: Presence;
   peers: Peers;
+  steps: readonly AdmitStep[];
   log: Log;
 }

@@ -22,11 +22,12 @@ import { Lanes } from '../broker/interceptor/lanes.js';
 import { pendingTopic } from '../broker/journal/pending.js';
 import { traffic } from '../broker/traffic.js';
 import { startUpkeep } from '../broker/upkeep/upkeep.js';
+import type { AdmitStep } from '../extensions/step.js';
 import { migrate } from '../migrations/index.js';
 import { Database } from '../platform/database.js';
 import { createApplication } from '../platform/http/application.js';
 import { Listener } from '../platform/http/listener.js';
-import { createLog, type Log } from '../platform/log.js';
+import { createLog } from '../platform/log.js';
 import { listen } from '../platform/notifications.js';
 import { Routine } from '../platform/routine.js';
 import type { Settings } from '../platform/settings.js';
@@ -46,6 +47,7 @@ export interface RunningGateway {
 export async function startGateway(
   settings: Settings,
   log = createLog(settings.logLevel),
+  steps: readonly AdmitStep[] = [],
 ): Promise<RunningGateway> {
   // V8 counts passing buffers against a limit that it sets just above the small heap, and so would collect without pause.
   setFlagsFromString('--heap-growing-percent=200');
@@ -56,7 +58,7 @@ export async function startGateway(
     teardown.add(() => listener.close());
     const isWildcard = ['0.0.0.0', '::'].includes(settings.host);
     const address = settings.advertisedUrl ?? urlOf(isWildcard ? hostname() : settings.host, port);
-    const { core, registry } = await startCore(settings, address, log, teardown);
+    const { core, registry } = await startCore(settings, address, { log, steps }, teardown);
     const services = startMessagePath(settings, core, registry, teardown);
     openDoors(settings, listener, services, registry, teardown);
     return { url: urlOf(settings.host, port), stop: () => teardown.run() };
@@ -69,7 +71,7 @@ export async function startGateway(
 async function startCore(
   settings: Settings,
   address: string,
-  log: Log,
+  { log, steps }: Pick<Core, 'log' | 'steps'>,
   teardown: Teardown,
 ): Promise<{ core: Core; registry: Registry }> {
   await migrate(settings.databaseUrl);
@@ -89,7 +91,7 @@ async function startCore(
 
   const peers = new Peers(presence.self, settings.secretKey, log);
   teardown.add(() => peers.close());
-  return { core: { database, rabbit, view, presence, peers, log }, registry };
+  return { core: { database, rabbit, view, presence, peers, steps, log }, registry };
 }
 
 function startMessagePath(

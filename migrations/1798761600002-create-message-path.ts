@@ -96,6 +96,13 @@ export class CreateMessagePath1798761600002 implements MigrationInterface {
       CREATE INDEX ON readers (channel_id, member_id);
       CREATE INDEX ON readers (ended_at) WHERE ended_at IS NOT NULL AND NOT dismantled;
 
+      -- The id is the JSON array of extension, scope and key.
+      CREATE TABLE extension_state (
+        id text COLLATE "C" PRIMARY KEY,
+        version bigint NOT NULL,
+        json text
+      );
+
       CREATE TABLE queue_states (
         name text PRIMARY KEY,
         is_proven boolean NOT NULL,
@@ -153,7 +160,7 @@ export class CreateMessagePath1798761600002 implements MigrationInterface {
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(`
       DROP TABLE attachment_chunks, attachments, non_deliveries, parked_parcels, queue_states, readers, pending,
-        idempotency_keys, journal, channel_heads
+        extension_state, idempotency_keys, journal, channel_heads
     `);
   }
 }

@@ -1,5 +1,6 @@
-import type { Database, Sql } from '../../platform/database.js';
+import type { Sql } from '../../platform/database.js';
 import type { Lease } from '../cluster/lease.js';
+import type { Core } from '../core.js';
 import { entryValues, insertEntriesSql } from '../journal/entry.js';
 import { releaseApproved } from '../journal/held.js';
 import { keyHashOf } from '../journal/identity.js';
@@ -7,13 +8,18 @@ import { postNotices } from '../journal/notices.js';
 import { insertPending } from '../journal/pending.js';
 import type { NewKey } from './judge.js';
 import type { ChannelPlan } from './plan.js';
+import { StateConflict, type VersionedState } from './state.js';
 
 export interface Commit {
   lease: Lease;
   plans: ChannelPlan[];
   keys: NewKey[];
+  state: VersionedState;
   heads: { channelId: number; last: number; confirmed: number }[];
 }
+
+/** What `hold_channels` raises. */
+const registryChanged = 'QL002';
 
 // PostgreSQL runs the closing SELECT first, so the locks are held before anything is written.
 const journalSql = `
@@ -34,27 +40,29 @@ const journalSql = `
   SELECT hold_lease('lane', $7, $8), hold_channels($9, $10)`;
 
 /**
- * Writes plans to the journal, all or none. Returns false, having written nothing, if the rights on one of
- * their channels have changed. Plain traffic takes a single statement.
+ * Writes plans to the journal, all or none. Returns false, having written nothing, if the rights or the state that
+ * they rest on have changed; those are then up to date. Plain traffic takes a single statement.
  */
-export async function commit(database: Database, work: Commit): Promise<boolean> {
+export async function commit({ database, view }: Core, work: Commit): Promise<boolean> {
   const postings = work.plans.flatMap((plan) => plan.postings);
-  const isPlain =
-    postings.length === 0 && work.plans.every((plan) => plan.waiting.length + plan.released.length === 0);
+  const touchesPending = work.plans.some(({ waiting, released }) => waiting.length + released.length > 0);
+  const isPlain = !touchesPending && postings.length === 0 && !work.state.isUsed;
   try {
     if (isPlain) {
       await writeJournal(database, work);
     } else {
       await database.transaction(async (sql) => {
         await writeJournal(sql, work);
+        await work.state.write(sql);
         for (const plan of work.plans) await writePending(sql, plan);
         await postNotices(sql, postings);
       });
     }
     return true;
   } catch (error) {
-    if ((error as { code?: string }).code === 'QL002') return false;
-    throw error;
+    if ((error as { code?: string }).code === registryChanged) await view.refresh();
+    else if (!(error instanceof StateConflict)) throw error;
+    return false;
   }
 }
 

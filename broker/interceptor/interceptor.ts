@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { writeAccess } from '../../admin-service/registry/rights.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Core } from '../core.js';
+import { Admission } from './admission.js';
 import { commit } from './commit.js';
 import { loadDue, type Release } from './due.js';
 import type { FanOut } from './fan-out.js';
@@ -9,6 +10,7 @@ import { type Head, isWaiting, loadHeads } from './head.js';
 import { Judge, type Judgement } from './judge.js';
 import { ChannelPlan } from './plan.js';
 import { loadPrecedents } from './precedents.js';
+import { VersionedState } from './state.js';
 import type { Submission } from './submission.js';
 
 export interface Round {
@@ -24,6 +26,7 @@ export class Interceptor {
   private readonly heads = new Map<number, Head>();
   /** Heads with messages whose confirmation PostgreSQL does not know of yet. */
   readonly unsettled = new Set<Head>();
+  private readonly state = new VersionedState();
   private readonly nextNumbers = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
   constructor(
@@ -55,7 +58,6 @@ export class Interceptor {
     for (;;) {
       const round = await this.attempt(submissions, withDueRows ? await this.loadDue() : []);
       if (round) return round;
-      await this.core.view.refresh();
     }
   }
 
@@ -65,7 +67,7 @@ export class Interceptor {
     return releases;
   }
 
-  /** Undefined if the registry changed meanwhile. */
+  /** Undefined if the registry or extension state changed meanwhile. */
   private async attempt(submissions: Submission[], releases: Release[]): Promise<Round | undefined> {
     const { database, view } = this.core;
     const channelIds = [...new Set([...releases, ...submissions].map(({ channelId }) => channelId))];
@@ -87,7 +89,9 @@ export class Interceptor {
       return plan;
     };
     for (const release of releases) planFor(release.channelId).release(release);
-    const judge = new Judge(view, precedents);
+    const admissionTo = (channel: string): Admission =>
+      new Admission(channel, this.core.steps, this.state, precedents.attachments);
+    const judge = new Judge(view, precedents, admissionTo);
     const judgements = submissions.map((submission) => {
       const plan = planFor(submission.channelId);
       return { ...judge.decide(plan, submission), head: plan.head };
@@ -105,8 +109,10 @@ export class Interceptor {
       return { head, channelId: head.channelId, last, confirmed: head.confirmed.through };
     });
     if (heads.length === 0) return true;
-    if (!(await commit(this.core.database, { lease: this.lease, plans, keys: judge.newKeys, heads })))
-      return false;
+    const { lease, state } = this;
+    const isCommitted = await commit(this.core, { lease, plans, keys: judge.newKeys, heads, state });
+    state.endAttempt(isCommitted);
+    if (!isCommitted) return false;
 
     for (const { head, last, confirmed } of heads) {
       head.lastSequence = last;

@@ -2,11 +2,11 @@ import { writeAccess } from '../../admin-service/registry/rights.js';
 import type { RegistryView } from '../../admin-service/registry/view.js';
 import { type Batch, headerAt, sliceBatch } from '../../sdk/protocol/batch.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
-import type { Header } from '../../sdk/protocol/header.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import { type Entry, rejection, sequenceOf, sliceOutcome } from '../journal/entry.js';
 import { keyHashOf } from '../journal/identity.js';
 import { runsOf } from '../journal/lookup.js';
+import type { Admission } from './admission.js';
 import { type ChannelPlan, numberedAs } from './plan.js';
 import { append, type Precedents } from './precedents.js';
 import type { Submission } from './submission.js';
@@ -34,6 +34,7 @@ export class Judge {
   constructor(
     private readonly view: RegistryView,
     private readonly precedents: Precedents,
+    private readonly admissionTo: (channel: string) => Admission,
   ) {}
 
   decide(plan: ChannelPlan, submission: Submission): Judgement {
@@ -72,48 +73,50 @@ export class Judge {
     }
   }
 
-  /** Messages share one verdict, and one journal entry, unless a key or an attachment sets one of them apart. */
+  /** Messages share one verdict, and one journal entry, unless a key or a check sets one of them apart. */
   private admit(plan: ChannelPlan, batch: Batch, judgement: Judgement): void {
-    let start = 0;
+    const { obstacle, verdictOn } = this.standing(plan, batch, judgement);
+    const admission = obstacle ? undefined : this.admissionTo(plan.channel.name);
     const keysInRun = new Set<string>();
+    let start = 0;
     const endRun = (end: number): void => {
-      if (end > start) this.note(this.moderate(plan, sliceBatch(batch, start, end), judgement), judgement);
+      if (end > start) this.note(verdictOn(sliceBatch(batch, start, end)), judgement);
       start = end;
       keysInRun.clear();
     };
-    batch.headers.forEach((header, index) => {
-      if (header.id === undefined && header.attachments === undefined) return;
-      const key = header.id === undefined ? undefined : keyHashOf(header.id);
-      if (key !== undefined && keysInRun.has(key)) endRun(index);
-      const repeated = this.earlierUseOfKey(header);
-      const outcome = repeated ?? this.faultyAttachment(header, batch.senderId);
-      if (!outcome) {
-        if (key !== undefined) keysInRun.add(key);
-        return;
+    batch.headers.forEach(({ id }, index) => {
+      if (id !== undefined && keysInRun.has(keyHashOf(id))) endRun(index);
+      const repeated = id === undefined ? undefined : this.earlierUseOfKey(id);
+      const outcome = repeated ?? admission?.check(batch, index);
+      if (outcome) {
+        endRun(index);
+        const message = sliceBatch(batch, index, ++start);
+        this.note(plan.reject(message, outcome, judgement.postponed, repeated && 'repeat'), judgement);
+      } else if (id !== undefined) {
+        keysInRun.add(keyHashOf(id));
       }
-      endRun(index);
-      const message = sliceBatch(batch, index, ++start);
-      this.note(plan.reject(message, outcome, judgement.postponed, repeated && 'repeat'), judgement);
     });
     endRun(batch.sizes.length);
   }
 
-  private moderate(plan: ChannelPlan, batch: Batch, { postponed }: Judgement): Entry {
+  /** What rights and moderation say of any message in the batch. */
+  private standing(
+    plan: ChannelPlan,
+    batch: Batch,
+    { postponed }: Judgement,
+  ): { obstacle?: Outcome; verdictOn: (run: Batch) => Entry } {
     const { channel } = plan;
     const subscription = this.view.subscription(channel.id, batch.senderId);
     const access = writeAccess(channel, this.view.member(batch.senderId), subscription);
-    const obstacle =
-      access === 'none' && !channel.endedAt
-        ? rejection(
-            batch.sizes.length,
-            'rights',
-            `${batch.sender} may not write to ${channel.name}`,
-            'forbidden',
-          )
-        : plan.obstacle(batch);
-    if (obstacle) return plan.reject(batch, obstacle, postponed);
-    if (access === 'direct' && !plan.waitingSenders.has(batch.senderId)) return plan.publish(batch, true);
-    return plan.hold(batch, access === 'direct');
+    const isForbidden = access === 'none' && !channel.endedAt;
+    const detail = `${batch.sender} may not write to ${channel.name}`;
+    const obstacle = isForbidden ? rejection(1, 'rights', detail, 'forbidden') : plan.obstacle(batch);
+    const verdictOn = (run: Batch): Entry => {
+      if (obstacle) return plan.reject(run, sliceOutcome(obstacle, 0, run.sizes.length), postponed);
+      const mayPass = access === 'direct' && !plan.waitingSenders.has(run.senderId);
+      return mayPass ? plan.publish(run, true) : plan.hold(run, access === 'direct');
+    };
+    return { obstacle, verdictOn };
   }
 
   private note(entry: Entry, judgement: Judgement): void {
@@ -130,23 +133,12 @@ export class Judge {
     }
   }
 
-  private earlierUseOfKey({ id }: Header): Outcome | undefined {
-    const uses = id === undefined ? [] : (this.precedents.keys.get(keyHashOf(id)) ?? []);
+  private earlierUseOfKey(id: string): Outcome | undefined {
+    const uses = this.precedents.keys.get(keyHashOf(id)) ?? [];
     const same = uses.find((use) => use.id === id);
     if (same) return same.outcome;
     const other = uses.find(({ outcome }) => outcome.status !== 'rejected');
     const detail = `The idempotency key was used for ${other?.id ?? ''}, which has another body or other attachments`;
     return other && rejection(1, 'duplicates', detail, 'idempotency_conflict');
-  }
-
-  private faultyAttachment({ attachments = [] }: Header, senderId: number): Outcome | undefined {
-    const faulty = attachments.find(({ id, size, sha256 }) => {
-      const stored = this.precedents.attachments.get(id);
-      return stored?.uploaderId !== senderId || stored.size !== size || stored.sha256 !== sha256;
-    });
-    return (
-      faulty &&
-      rejection(1, 'attachments', `The attachment ${faulty.name} is not one that the sender has uploaded`)
-    );
   }
 }
