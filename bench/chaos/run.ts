@@ -13,7 +13,7 @@ import { inflict, planRounds, type ScheduleOptions } from './schedule.js';
 import { Traffic } from './traffic.js';
 
 /** No step of a run may take longer, so every run ends. */
-const patienceMs = 150_000;
+const patienceMs = 120_000;
 
 export interface RunOptions extends ScheduleOptions {
   seed: number;
@@ -38,9 +38,11 @@ export async function run(options: RunOptions, directory: string): Promise<void>
     const preparing = Traffic.prepare(deployment, { directory, build, history }, options.seed, recorder);
     const traffic = await inTime('Setting up', preparing);
     traffic.start(options.rate);
-    await exercise(options, deployment, traffic, recorder).catch((error: unknown) =>
-      recorder.incident(messageOf(error)),
-    );
+    const note = (error: unknown): void => recorder.incident(messageOf(error));
+    await exercise(options, deployment, traffic, recorder).catch(note);
+    // Also after an incident, so that what is merely on its way does not count as lost.
+    traffic.stopSending();
+    await untilNone(() => traffic.unfinished(), deployment, traffic).catch(note);
     await traffic.stop();
   } finally {
     for (const { process } of deployment?.gateways ?? []) await process.kill();
@@ -76,8 +78,6 @@ async function exercise(
     await untilFlowing();
   }
   while (traffic.confirmed < options.messages) await untilFlowing();
-  traffic.stopSending();
-  await untilNone(() => traffic.unfinished(), deployment, traffic);
 }
 
 /** Every fault has been repaired by now, so a process that is not running has ended by itself. */

@@ -109,6 +109,8 @@ function nodeEnvironment(home: string): NodeJS.ProcessEnv {
 
 function configuration(plan: RabbitPlan, ports: NodePorts): string {
   const cluster = [
+    // A killed node reads its whole write-ahead log again, which at the default 512 MB takes up to a minute.
+    'raft.wal_max_size_bytes = 32000000',
     'cluster_formation.peer_discovery_backend = classic_config',
     ...plan.nodes.map(
       (_, index) => `cluster_formation.classic_config.nodes.${index + 1} = ${nodeName(index)}`,
