@@ -117,7 +117,7 @@ function startMessagePath(
     return Promise.all([
       listened,
       lanes.close(),
-      deliveries.counters.close(),
+      deliveries.close(),
       ...routines.map((routine) => routine.stop()),
     ]);
   });

@@ -1,5 +1,6 @@
 import { forbidden } from '../../admin-service/registry/rights.js';
 import type { Reader } from '../../admin-service/registry/view.js';
+import { Routine } from '../../platform/routine.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { pause } from '../../sdk/protocol/waiting.js';
 import type { Lease } from '../cluster/lease.js';
@@ -12,20 +13,27 @@ import { Cursor, CursorWriter } from './cursor.js';
 import { Dispatcher } from './dispatcher.js';
 import { SharedParcels } from './shared-parcels.js';
 import type { Commons } from './supply.js';
+import { Watchdog } from './watchdog.js';
 
 /** The one way out for messages: each reader's counter, on whichever gateway has its lease. */
 export class Deliveries {
   readonly counters: Residents<Counter['calls'], Counter>;
   private readonly writer: CursorWriter;
-  private readonly commons: Commons;
+  private readonly commons: Commons = { budget: new Budget(), parcels: new SharedParcels() };
+  private readonly watching: Routine;
 
   constructor(
     private readonly core: Core,
     lanes: Lanes,
   ) {
-    this.commons = { lanes, budget: new Budget(), parcels: new SharedParcels() };
     this.writer = new CursorWriter(core.database);
     this.counters = new Residents(core, 'reader', (lease) => this.open(lease));
+    const watchdog = new Watchdog(core, lanes);
+    this.watching = new Routine('Watching consumers', 1500, core.log, () => {
+      return watchdog.inspect(
+        this.counters.running.flatMap(({ dispatcher }) => dispatcher.supply.window ?? []),
+      );
+    });
     core.view.onChange(() => {
       for (const counter of this.counters.running) {
         if (!core.view.reader(counter.lease.key)) void this.counters.release(counter);
@@ -52,6 +60,10 @@ export class Deliveries {
       if (!vacated) await pause(500, signal);
     }
     throw unavailable('The receiver has left');
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.watching.stop(), this.counters.close()]);
   }
 
   private async open(lease: Lease): Promise<Counter> {

@@ -1,16 +1,14 @@
 import { type Batch, sequencesOf, sliceSequences } from '../../sdk/protocol/batch.js';
 import { messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
-import { type Bell, ignore } from '../../sdk/protocol/waiting.js';
+import type { Bell } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
-import type { Lanes } from '../interceptor/lanes.js';
 import type { Budget, Tenant } from './budget.js';
 import type { Cursor } from './cursor.js';
 import type { SharedParcels } from './shared-parcels.js';
 import { Window, type WindowEvents } from './window.js';
 
 const reopenMs = 500;
-const silenceMs = 2000;
 
 export interface Credit {
   maxMessages: number;
@@ -19,7 +17,6 @@ export interface Credit {
 
 /** What all of a gateway's readers have in common. */
 export interface Commons {
-  lanes: Lanes;
   budget: Budget;
   parcels: SharedParcels;
 }
@@ -35,10 +32,9 @@ interface SupplyOptions extends Commons, Pick<WindowEvents, 'loaded' | 'lost'> {
 /** A reader's unsettled messages, through a window that is opened whenever they are wanted and there is none. */
 export class Supply implements Tenant {
   servedAt = performance.now();
-  private window: Window | undefined;
+  window: Window | undefined;
   private reopenAt = 0;
   private isClosed = false;
-  private watchdog: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: SupplyOptions) {}
 
@@ -112,28 +108,10 @@ export class Supply implements Tenant {
       ended: (fault) => {
         this.window = undefined;
         this.reopenAt = performance.now() + reopenMs;
-        clearTimeout(this.watchdog);
         if (fault) core.log.info('A consumer ended', { readerId: reader.readerId, cause: messageOf(fault) });
       },
     });
-    this.watch(this.window);
     return this.window;
-  }
-
-  /** If the last messages are missing, no later parcel will show it; so a silent window asks for one. */
-  private watch(window: Window): void {
-    const { core, lanes, reader } = this.options;
-    const { next } = window;
-    const check = async (): Promise<void> => {
-      if (window.isFull) return;
-      const behind = await core.database.query(
-        'SELECT FROM channel_heads WHERE channel_id = $1 AND confirmed_through >= $2',
-        [reader.channelId, window.next],
-      );
-      if (behind.length > 0 && window.next === next) await lanes.announce(reader.channelId);
-      if (behind.length > 0 && !window.isClosed) this.watch(window);
-    };
-    this.watchdog = setTimeout(() => void check().catch(ignore), silenceMs).unref();
   }
 }
 

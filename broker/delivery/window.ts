@@ -42,7 +42,7 @@ export class Window {
 
   constructor(
     private readonly core: Core,
-    private readonly reader: { channelId: number; readerId: number },
+    readonly reader: { channelId: number; readerId: number },
     private readonly cursor: Cursor,
     private readonly events: WindowEvents,
   ) {
@@ -55,7 +55,8 @@ export class Window {
     return this.consumer?.isFull ?? false;
   }
 
-  private get hasGap(): boolean {
+  /** Whether it knows of messages that it has yet to load, and is seeing to them. */
+  get hasGap(): boolean {
     return (
       !this.isClosed && (this.early.length > 0 || this.next <= Math.max(this.owedThrough, this.parkedThrough))
     );

@@ -1,9 +1,6 @@
 import { messageOf } from '../../sdk/protocol/errors.js';
-import { decodeParcel, type Parcel } from '../../sdk/protocol/parcel.js';
 import { Bell, ignore } from '../../sdk/protocol/waiting.js';
-import type { Arrival } from '../amqp/consumer.js';
 import { silence } from '../amqp/line.js';
-import type { Publisher } from '../amqp/publisher.js';
 import type { Queue } from '../amqp/topology.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
@@ -11,11 +8,10 @@ import type { Core } from '../core.js';
 import { resolvePostponed } from '../journal/notices.js';
 import { loadUnconfirmed } from './due.js';
 import { FanOut } from './fan-out.js';
+import { Inlet } from './inlet.js';
 import { Interceptor, type Round } from './interceptor.js';
 import { Probation, replace } from './probation.js';
-import type { Submission, SubmissionLabel, Verdicts } from './submission.js';
-
-type Incoming = Parcel<SubmissionLabel, Submission> & Pick<Arrival, 'acknowledge'>;
+import type { SubmissionLabel, Verdicts } from './submission.js';
 
 const idleMs = 60_000;
 /** Under load, the next round stores the confirmations anyway. */
@@ -29,8 +25,7 @@ export class Lane implements Resident<Lane['calls']> {
   private readonly bell = new Bell();
   private readonly links: { close(): void }[] = [];
   private readonly probation: Probation;
-  private isConsuming = false;
-  private readonly incoming: Incoming[] = [];
+  private inlet: Inlet | undefined;
   private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
   private readonly toAnnounce = new Set<number>();
   private hasDueRows = true;
@@ -38,8 +33,11 @@ export class Lane implements Resident<Lane['calls']> {
   private caughtUpAt = Infinity;
 
   readonly calls = {
-    /** Keeps the lane from being released as idle. */
-    touch: (): void => void (this.activeAt = performance.now()),
+    /** Says that a parcel is on its way. */
+    touch: (): void => {
+      this.activeAt = performance.now();
+      this.inlet?.expect();
+    },
     announce: (channelId: number): void => {
       this.toAnnounce.add(channelId);
       this.bell.ring();
@@ -61,7 +59,9 @@ export class Lane implements Resident<Lane['calls']> {
 
   get isIdle(): boolean {
     return (
-      performance.now() - this.activeAt > idleMs && this.incoming.length + this.unacknowledged.length === 0
+      performance.now() - this.activeAt > idleMs &&
+      !this.inlet?.hasParcels &&
+      this.unacknowledged.length === 0
     );
   }
 
@@ -83,27 +83,26 @@ export class Lane implements Resident<Lane['calls']> {
       cause: messageOf(error),
     });
     const ownerQueue = this.core.rabbit.topology.ownerQueue(this.lease.key);
-    if (error === silence)
-      this.suspects.push(...(this.isConsuming ? this.probation.readerQueues : [ownerQueue]));
+    if (error === silence) this.suspects.push(...(this.inlet ? this.probation.readerQueues : [ownerQueue]));
     this.stop();
   }
 
   private async run(): Promise<void> {
     const { rabbit } = this.core;
-    await replace(this.core, this.suspects.splice(0));
+    if (this.suspects.length > 0) await replace(this.core, this.suspects.splice(0));
     const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
     this.links.push(publisher);
     const fanOut = new FanOut(this.core, publisher, this.probation, () => this.bell.ring());
     const interceptor = new Interceptor(this.core, this.lease, fanOut);
     await interceptor.load({ lane: this.lease.key });
-    const consumer = await rabbit.openConsumer(
-      (arrival) => this.accept(arrival),
-      (fault) => this.fail(fault),
-    );
-    this.links.push(consumer);
-    await consumer.start(rabbit.topology.ownerQueue(this.lease.key));
-    this.isConsuming = true;
-    if (interceptor.unsettled.size > 0) await this.resumeFanOut(interceptor, fanOut, publisher);
+    const inlet = new Inlet(this.core, this.lease, publisher, this.bell, (fault) => this.fail(fault));
+    this.links.push(inlet);
+    await inlet.open();
+    this.inlet = inlet;
+    if (interceptor.unsettled.size > 0) {
+      await this.resumeFanOut(interceptor, fanOut);
+      await inlet.probe();
+    }
 
     while (await this.awaitWork(interceptor)) {
       await this.processRound(interceptor, fanOut);
@@ -116,31 +115,19 @@ export class Lane implements Resident<Lane['calls']> {
   }
 
   /** Pending rows are published again from here, and parcels as the owner queue gives them back. */
-  private async resumeFanOut(interceptor: Interceptor, fanOut: FanOut, publisher: Publisher): Promise<void> {
-    const { database, presence, rabbit, view } = this.core;
+  private async resumeFanOut(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
+    const { database, view } = this.core;
     await view.catchUp();
     const channelIds = [...interceptor.unsettled].map(({ channelId }) => channelId);
     for (const { channelId, batch } of await loadUnconfirmed(database, channelIds)) {
       await fanOut.bind(interceptor.head(channelId));
       await fanOut.publish(interceptor.head(channelId), [batch]);
     }
-    const probe: SubmissionLabel = { gateway: presence.self, ticket: this.lease.epoch, version: 0 };
-    await publisher.publish(rabbit.topology.ownerQueue(this.lease.key), probe);
-  }
-
-  private accept({ bytes, acknowledge }: Arrival): void {
-    try {
-      this.incoming.push({ ...decodeParcel<SubmissionLabel, Submission>(bytes), acknowledge });
-      this.bell.ring();
-    } catch (error) {
-      // It stays in the queue: it may come from a newer gateway, which can read it.
-      this.fail(error);
-    }
   }
 
   private async awaitWork(interceptor: Interceptor): Promise<boolean> {
     let storeAt = Infinity;
-    while (!this.isStopped && this.incoming.length + this.toAnnounce.size === 0 && !this.hasDueRows) {
+    while (!this.isStopped && !this.inlet?.hasParcels && this.toAnnounce.size === 0 && !this.hasDueRows) {
       this.giveUpLostInheritance(interceptor);
       if (interceptor.hasConfirmsToStore)
         storeAt = Math.min(storeAt, performance.now() + storeConfirmsAfterMs);
@@ -153,7 +140,7 @@ export class Lane implements Resident<Lane['calls']> {
   }
 
   private async processRound(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
-    const parcels = this.incoming.splice(0);
+    const parcels = this.inlet?.take() ?? [];
     const withDueRows = this.hasDueRows;
     this.hasDueRows = false;
     this.activeAt = performance.now();
@@ -167,7 +154,7 @@ export class Lane implements Resident<Lane['calls']> {
       round.plans.map(({ head, publications }) => fanOut.publish(head, publications)),
     );
     confirms.catch((error: unknown) => this.fail(error));
-    if (round.sawNew || parcels.some((parcel) => this.isOwnProbe(parcel))) {
+    if (round.sawNew || parcels.some(({ isOwnProbe }) => isOwnProbe)) {
       this.caughtUpAt = Math.min(this.caughtUpAt, performance.now());
     }
     for (const { label, batches, acknowledge } of parcels) {
@@ -196,14 +183,6 @@ export class Lane implements Resident<Lane['calls']> {
       if (isSafe) acknowledge();
       return !isSafe;
     });
-  }
-
-  private isOwnProbe({ label, batches }: Incoming): boolean {
-    return (
-      batches.length === 0 &&
-      label.gateway.id === this.core.presence.self.id &&
-      label.ticket === this.lease.epoch
-    );
   }
 
   /** If the owner queue has lost numbered messages, each reader refills them from the journal or reports them lost. */

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../../sdk/protocol/waiting.js';
 import type { Queue } from '../amqp/topology.js';
 import type { Core } from '../core.js';
 import { condemn, probationMs, prove, unproven } from '../journal/proven-queues.js';
+import { probeLabel } from './submission.js';
 
 /** The queues on probation that one run of a lane depends on. While a channel has any, its bodies go into the journal. */
 export class Probation {
@@ -45,13 +47,20 @@ export class Probation {
   }
 }
 
-/** Deletes those of the queues that are still on probation. They are declared anew by whoever needs them. */
-export async function replace({ database, log, rabbit }: Core, suspects: Queue[]): Promise<void> {
-  for (const queue of suspects) {
-    if (!(await condemn(database, queue))) continue;
-    log.warn('Replacing a new queue that did not answer; its messages are safe elsewhere', {
+/** Deletes those of the queues that do not answer and are still on probation. Whoever needs them declares them anew. */
+export async function replace(core: Core, suspects: Queue[]): Promise<void> {
+  const { database, log, rabbit } = core;
+  for (const queue of await unproven(database, suspects)) {
+    if ((await answers(core, queue)) || !(await condemn(database, queue))) continue;
+    log.warn('Replacing a new queue that does not answer; its messages are safe elsewhere', {
       queue: queue.name,
     });
     await rabbit.deleteQueue(queue);
   }
+}
+
+async function answers(core: Core, queue: Queue): Promise<boolean> {
+  const publisher = await core.rabbit.openPublisher();
+  const confirmed = publisher.publish(queue, probeLabel(core)).then(() => true);
+  return within(3000, confirmed, () => false).finally(() => publisher.close());
 }

@@ -2,6 +2,7 @@ import type { Channel } from '../../admin-service/registry/entities.js';
 import type { Batch } from '../../sdk/protocol/batch.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import type { GatewayAddress } from '../cluster/presence.js';
+import type { Core } from '../core.js';
 
 /** A batch on its way through an owner queue. */
 export interface Submission extends Batch {
@@ -30,6 +31,17 @@ export interface PublicationLabel {
   incarnation: number;
   /** Every message up to here was in the queue before this parcel. */
   confirmedThrough: number;
+}
+
+/** The label of a parcel without messages, which shows that a queue of either kind works, and tells it nothing. */
+export function probeLabel({ presence, view }: Core, ticket = 0): SubmissionLabel & PublicationLabel {
+  return {
+    gateway: presence.self,
+    ticket,
+    version: 0,
+    incarnation: view.state.incarnation,
+    confirmedThrough: 0,
+  };
 }
 
 const mailboxLanes = 4;
