@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { connect, type Sent } from '../../sdk/index.js';
-import { mailboxOwner, type SenderRole, targetOf } from './cast.js';
+import { connect, QuaysideError, type Sent } from '../../sdk/index.js';
+import { mailboxOwner, type SenderRole, targetOf, unwanted } from './cast.js';
 import type { Send } from './checker/history.js';
 import { HttpClient, isWorthRepeating } from './http-client.js';
 
@@ -22,7 +22,15 @@ export interface SendingDoor {
 export async function openSdkDoor(url: string, token: string, { channel }: SenderRole): Promise<SendingDoor> {
   const gateway = await connect({ url, token, timeoutMs: 3_600_000 });
   const target = targetOf(channel);
-  return { window: 20_000, send: ({ body, ...options }) => gateway.send(target, body, options) };
+  return {
+    window: 20_000,
+    send: ({ body, ...options }) =>
+      gateway.send(target, body, options).catch((error: unknown) => {
+        if (error instanceof QuaysideError && isOwnersRejection(options.type, error.details))
+          return { status: 'refused' };
+        throw error;
+      }),
+  };
 }
 
 export function openHttpDoor(url: string, token: string, { channel }: SenderRole): SendingDoor {
@@ -38,7 +46,7 @@ export function openHttpDoor(url: string, token: string, { channel }: SenderRole
         if (answer.status === 201 || answer.status === 202) return answer.body as Sent;
         // An earlier attempt may have got through while the sender still had the right.
         if (answer.status === 403) return { status: isRepeat ? 'unknown' : 'refused' };
-        if (answer.status === 422 && (answer.body as { rejectedBy?: string }).rejectedBy === 'moderation') {
+        if (answer.status === 422 && isOwnersRejection(type, answer.body as object)) {
           return { status: 'refused' };
         }
         if (!isWorthRepeating(answer)) throw new Error(JSON.stringify(answer));
@@ -46,4 +54,9 @@ export function openHttpDoor(url: string, token: string, { channel }: SenderRole
       }
     },
   };
+}
+
+/** A resend gets this answer if the owner has decided since the first attempt. */
+function isOwnersRejection(type: string, { rejectedBy }: { rejectedBy?: string }): boolean {
+  return type === unwanted && rejectedBy === 'moderation';
 }
