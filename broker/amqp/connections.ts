@@ -36,15 +36,11 @@ export class ConnectionPool {
   /** For how long there has been no connection. Asking also starts an attempt to make one. */
   disconnectedMs(): number {
     if (this.connections.size > 0) return 0;
-    this.check().catch(ignore);
+    this.connectionWithRoom().catch(ignore);
     return performance.now() - this.connectedAt;
   }
 
   /** Rejects if no node can be reached, or while a node is blocking this pool because of an alarm. */
-  async check(): Promise<void> {
-    await this.connectionWithRoom();
-  }
-
   async open(onEnd: (fault: QuaysideError) => void = ignore): Promise<Line> {
     const connection = await this.connectionWithRoom();
     connection.opening++;

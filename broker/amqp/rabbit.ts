@@ -1,5 +1,6 @@
 import type { Log } from '../../platform/log.js';
 import type { QuaysideError } from '../../sdk/protocol/errors.js';
+import { coalesce } from '../../sdk/protocol/waiting.js';
 import { ConnectionPool } from './connections.js';
 import { type Arrival, Consumer } from './consumer.js';
 import type { Line } from './line.js';
@@ -23,10 +24,18 @@ export class Rabbit {
     return Math.max(this.publishing.disconnectedMs(), this.consuming.disconnectedMs()) < 1500;
   }
 
-  /** Rejects, with the cause, while messages cannot be published. */
-  check(): Promise<void> {
-    return this.publishing.check();
-  }
+  /** Rejects, with the cause, while messages cannot be published. RabbitMQ tells of an alarm only those who try. */
+  readonly check = coalesce(async () => {
+    const line = await this.publishing.open();
+    try {
+      await line.run((channel) => {
+        channel.publish('', '', Buffer.alloc(0));
+        return channel.waitForConfirms();
+      });
+    } finally {
+      line.end();
+    }
+  });
 
   async openPublisher(onEnd?: (fault: QuaysideError) => void): Promise<Publisher> {
     return new Publisher(await this.publishing.open(onEnd));

@@ -55,6 +55,8 @@ export class Counter implements Resident<Counter['calls']> {
       this.dispatcher.end(range, fate, (sequence) => {
         return fate.status === 'withdrawn' ? this.dispatcher.isOpen(sequence) : this.isOut(sequence);
       }),
+    /** Starts consuming, which settles whatever is not addressed to the reader. */
+    open: (): void => void this.dispatcher.supply.open(),
     /** Lets a socket's receiver have the subscription on its own gateway, if nobody is using it here. */
     vacate: async (): Promise<boolean> => {
       const isFree = !this.turn && this.loans.isEmpty;

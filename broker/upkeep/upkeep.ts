@@ -4,6 +4,7 @@ import type { Core } from '../core.js';
 import type { Deliveries } from '../delivery/deliveries.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import { enforceCaps, expire } from './expiry.js';
+import { clearOwnMessages } from './own-messages.js';
 import { remindOfHeld, reportStalls } from './reminders.js';
 import { removeExpired } from './retention.js';
 import { dismantle, inspectOwnerQueues } from './topology.js';
@@ -24,6 +25,7 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries): R
     ),
     chore('Reminding', 2, () => remindOfHeld(core).then(() => reportStalls(core))),
     chore('Inspecting owner queues', 30, (signal) => inspectOwnerQueues(core, lanes, signal)),
+    chore("Clearing readers' own messages", 10, () => clearOwnMessages(core, deliveries)),
     chore('Deleting queues', 10, () => dismantle(core)),
     chore('Retention', 60, (signal) => removeExpired(database, signal)),
   ];

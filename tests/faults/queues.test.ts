@@ -134,3 +134,14 @@ test("a destroyed channel's owner queue is deleted once it has come to rest", as
     30_000,
   );
 });
+
+test('the messages of a member that subscribes but only ever sends do not pile up in its own queue', async () => {
+  const scene = await startScene();
+  const { owner } = await scene.cast();
+  await owner.subscriptions.set(scene.channel, 'owner');
+  await Promise.all(numerals(5).map((text) => owner.send(scene.channel, text)));
+  await eventually(async () => {
+    const sql = `SELECT name FROM readers JOIN members ON members.id = member_id WHERE settled_through = 5`;
+    expect(await scene.query(sql)).toEqual([{ name: 'owner' }]);
+  }, 30_000);
+});

@@ -70,6 +70,7 @@ describe.each([
     const send = () => scene.post('owner', 'messages', 'refused', scene.url, { 'idempotency-key': 'once' });
     let received: Message[];
     try {
+      await expectReadiness(scene, 503, `low on ${alarm}`);
       const refusal = await eventually(async () => {
         const answer = await send();
         expect(answer.body).toMatchObject({
@@ -79,7 +80,6 @@ describe.each([
         return answer;
       }, 30_000);
       expect([refusal.status, refusal.headers.get('retry-after')]).toEqual([503, '1']);
-      await expectReadiness(scene, 503, `low on ${alarm}`);
 
       received = await collect(reader, scene.channel);
       await eventually(async () => {
