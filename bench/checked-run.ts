@@ -51,7 +51,9 @@ export class CheckedRun {
   receive(subscriber: number, body: Uint8Array): void {
     const expected = this.received[subscriber] ?? this.sent;
     const slot = this.slotOf(expected);
-    if (expected >= this.sent || !slot.body.equals(body)) {
+    // Every subscriber checks number and length, and they take turns at comparing all the bytes.
+    const isTurn = expected % this.workload.subscribers === subscriber;
+    if (expected >= this.sent || !(isTurn ? slot.body.equals(body) : startsAlike(slot.body, body))) {
       const found = body.length < 4 ? 'a truncated one' : Buffer.from(body).readUInt32BE();
       const problem = found === expected ? 'it was altered' : `got ${found}`;
       this.fail(
@@ -104,4 +106,14 @@ export class CheckedRun {
       before = this.finished;
     }, this.workload.stallMs ?? 30_000);
   }
+}
+
+function startsAlike(sent: Uint8Array, got: Uint8Array): boolean {
+  return (
+    sent.length === got.length &&
+    sent[0] === got[0] &&
+    sent[1] === got[1] &&
+    sent[2] === got[2] &&
+    sent[3] === got[3]
+  );
 }

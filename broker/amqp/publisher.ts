@@ -8,6 +8,8 @@ import { declare, type Queue } from './topology.js';
 
 const options = { persistent: true, mandatory: true };
 const filler = Buffer.alloc(0);
+/** A little over half a full parcel, so that one takes two of a consumer's prefetch, not three. */
+const bytesPerSlot = 0.55 * limits.parcelBytes;
 
 /** Publishes in the order called. After one failure, everything outstanding and everything later fails too. */
 export class Publisher {
@@ -38,7 +40,7 @@ export class Publisher {
           channel.publish(exchange, key, parcel, options, (error?: Error | null) =>
             error ? reject(error) : resolve(),
           );
-          for (let rest = parcel.length; rest > 2 * limits.parcelBytes; rest -= limits.parcelBytes) {
+          for (let rest = parcel.length; rest > bytesPerSlot; rest -= bytesPerSlot) {
             channel.publish(exchange, key, filler);
           }
           // amqplib has copied it into frames.

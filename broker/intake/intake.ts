@@ -63,7 +63,7 @@ export class Intake {
       bodies: contents.bodies,
     };
     const weight = weightOf(submission);
-    if (weight - contents.bodies.length > 2 * limits.parcelBytes)
+    if (weight - contents.bodies.length > 1.1 * limits.parcelBytes)
       throw invalid('headers', 'are too large', 'too_large');
     const release = this.allowances.admit(sender, headers.length, weight);
 

@@ -15,7 +15,7 @@ export const limits = {
   visitorBodyBytes: 64 * KiB,
   jsonRequestBytes: 1 * MiB,
   /** A parcel is closed once it has passed this size. */
-  parcelBytes: 256 * KiB,
+  parcelBytes: 512 * KiB,
   batchMessages: 1024,
   frameBytes: 12 * MiB,
 } as const;

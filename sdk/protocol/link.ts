@@ -1,7 +1,8 @@
-import type { Socket } from 'node:net';
+import type { createConnection, Socket, TcpNetConnectOpts } from 'node:net';
 import { WebSocket } from 'ws';
 import type { Contents } from './batch.js';
 import { type Problem, QuaysideError, unavailable } from './errors.js';
+import { FrameReads } from './frame-reads.js';
 import { limits } from './limits.js';
 import { decodeParcel, encodeParcel } from './parcel.js';
 import { spareBuffers } from './spare-buffers.js';
@@ -29,6 +30,7 @@ interface Caller {
 }
 
 const pulseMs = 1000;
+const largestAnswer = 2 * limits.frameBytes;
 
 /** Calls and answers over one WebSocket, a parcel for each. Every call is answered, or fails when the link ends. */
 export class Link {
@@ -59,10 +61,13 @@ export class Link {
   }
 
   static open(url: URL, token: string): Promise<Link> {
+    const reads = new FrameReads(largestAnswer);
     const socket = new WebSocket(url, {
+      createConnection: ((options: TcpNetConnectOpts) =>
+        reads.connect(url, options)) as typeof createConnection,
       headers: { authorization: `Bearer ${token}` },
       handshakeTimeout: 3000,
-      maxPayload: 2 * limits.frameBytes,
+      maxPayload: largestAnswer,
       perMessageDeflate: false,
     });
     return new Promise((resolve, reject) => {
@@ -74,9 +79,12 @@ export class Link {
         reject(new QuaysideError(statusCode === 401 ? 'unauthenticated' : 'unavailable', detail));
         socket.terminate();
       });
-      socket.once('upgrade', (response) =>
-        socket.once('open', () => resolve(new Link(socket, response.socket))),
-      );
+      socket.once('upgrade', ({ socket: transport }) => {
+        socket.once('open', () => {
+          reads.isAligned = transport.readableLength === 0;
+          resolve(new Link(socket, transport));
+        });
+      });
     });
   }
 
