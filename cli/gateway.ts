@@ -50,7 +50,7 @@ export async function startGateway(
   steps: readonly AdmitStep[] = [],
 ): Promise<RunningGateway> {
   // V8 counts passing buffers against a limit that it sets just above the small heap, and so would collect without pause.
-  setFlagsFromString('--heap-growing-percent=200');
+  setFlagsFromString('--heap-growing-percent=150');
   const teardown = new Teardown(log);
   try {
     const listener = new Listener(log);
