@@ -8,12 +8,12 @@ const packageFolder = dirname(createRequire(import.meta.url).resolve('quayside/p
 export const safeguards: Record<string, { file: string; text: string; replacement: string }> = {
   'duplicates-check': {
     file: 'broker/interceptor/judge.js',
-    text: 'this.earlierUseOfKey(header)',
+    text: 'this.earlierUseOfKey(id)',
     replacement: 'undefined',
   },
   moderation: {
     file: 'broker/interceptor/judge.js',
-    text: "access === 'direct' && !plan.waitingSenders.has(batch.senderId)",
+    text: "access === 'direct' && !plan.waitingSenders.has(run.senderId)",
     replacement: 'true',
   },
   'redelivery-mark': {

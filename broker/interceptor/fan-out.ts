@@ -48,7 +48,7 @@ export class FanOut {
     const bound = new Set(before?.readers.map(({ readerId }) => readerId));
     const declared = await this.declare(readers.filter(({ readerId }) => !bound.has(readerId)));
     if (!before) declared.push(rabbit.topology.ownerQueue(laneOf(view.channel(channelId))));
-    if (declared.length > 0) await this.probation.admit(channelId, declared, () => this.send(head, []));
+    if (declared.length > 0) await this.probation.admit(channelId, declared, () => this.announce(head));
     this.bindings.set(channelId, { readers, checkedAt: before?.checkedAt ?? performance.now() });
   }
 

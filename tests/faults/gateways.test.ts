@@ -1,7 +1,8 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { portChooser } from '../../cli/launcher/ports.js';
 import { eventually } from '../support/waiting.js';
-import { collect, expectArrival, numerals, useScenes, wired } from './scene.js';
+import { wired } from './relays.js';
+import { collect, expectArrival, numerals, useScenes } from './scene.js';
 
 jest.setTimeout(90_000);
 const startScene = useScenes();

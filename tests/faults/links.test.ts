@@ -1,9 +1,8 @@
-import { once } from 'node:events';
-import { type AddressInfo, connect, createServer } from 'node:net';
 import { expect, jest, test } from '@jest/globals';
 import type { Message } from '../../sdk/index.js';
 import { eventually } from '../support/waiting.js';
-import { collect, expectArrival, numerals, useScenes, wired } from './scene.js';
+import { wired, withQuietListen } from './relays.js';
+import { collect, expectArrival, numerals, useScenes } from './scene.js';
 
 jest.setTimeout(90_000);
 const startScene = useScenes();
@@ -145,22 +144,3 @@ test('when the LISTEN connection dies quietly, a revoked right still takes effec
   expect(await receiver.closed).toMatchObject({ code: 'forbidden' });
   expect(received).toHaveLength(1);
 });
-
-/** A way to PostgreSQL on which `sever` silences the connections that have said LISTEN, and returns their number. */
-async function withQuietListen(databaseUrl: string) {
-  const url = new URL(databaseUrl);
-  const port = Number(url.port);
-  const listening = new Set<() => void>();
-  const proxy = createServer((client) => {
-    const server = connect(port, url.hostname);
-    const silence = () => [client.unpipe(server), server.unpipe(client)];
-    client.on('data', (bytes) => bytes.includes('LISTEN') && listening.add(silence));
-    client.pipe(server).pipe(client);
-    for (const end of [client, server])
-      end.on('error', () => undefined).on('close', () => [client.destroy(), server.destroy()]);
-  });
-  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
-  url.port = String((proxy.address() as AddressInfo).port);
-  const sever = () => [...listening].map((silence) => silence()).length;
-  return { url: url.href, sever };
-}

@@ -1,6 +1,7 @@
 import { expect, jest, test } from '@jest/globals';
 import { type ConfirmChannel, connect } from 'amqplib';
 import { eventually } from '../support/waiting.js';
+import { withoutCancels } from './relays.js';
 import { collect, expectArrival, noticesOfType, numerals, type Scene, useScenes } from './scene.js';
 
 jest.setTimeout(90_000);
@@ -70,6 +71,24 @@ test.each(['owner', 'reader'] as const)(
     await inRabbit(async (channel) => channel.deleteQueue((await scene.queueNames())[queue]));
     await Promise.all(numerals(5).map((text) => owner.send(scene.channel, text)));
     await expectArrival(received, ['before', ...numerals(5)]);
+  },
+);
+
+test.each(['owner', 'reader'] as const)(
+  'when the consumer of the %s queue dies without a word, it is replaced',
+  async (queue) => {
+    const scene = await startScene(0);
+    const { url, swallowed } = await withoutCancels(scene.environment.QUAYSIDE_AMQP_URL);
+    await scene.addGateway({ QUAYSIDE_AMQP_URL: url });
+    const { owner, reader } = await scene.cast();
+    const received = await collect(reader, scene.channel);
+    await owner.send(scene.channel, 'before');
+    await expectArrival(received, ['before']);
+    await untilFannedOut(scene, 1);
+    await inRabbit(async (channel) => channel.deleteQueue((await scene.queueNames())[queue]));
+    await eventually(() => expect(swallowed.count).toBe(1));
+    await owner.send(scene.channel, 'after');
+    await expectArrival(received, ['before', 'after'], 60_000);
   },
 );
 

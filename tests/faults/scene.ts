@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readFile, rm } from 'node:fs/promises';
 import { afterEach, expect } from '@jest/globals';
-import { startProxy, Wire } from '../../bench/chaos/proxy.js';
 import { type GatewayProcess, startGatewayProcess } from '../../cli/launcher/index.js';
 import { connect, type Gateway, type Message } from '../../sdk/index.js';
 import { freshEnvironment, password, query, unique } from '../support/system.js';
@@ -93,14 +92,6 @@ export function useScenes(servers: () => { amqpUrl?: string; databaseUrl?: strin
     await Promise.all(Array.from({ length: gateways }, () => scene.addGateway()));
     return scene;
   };
-}
-
-/** The same address, but by way of a wire that can be cut. */
-export async function wired(url: string) {
-  const through = new URL(url);
-  const wire = new Wire(Number(through.port));
-  through.port = String(await startProxy([wire]));
-  return { wire, url: through.href.replace(/\/$/, '') };
 }
 
 export async function collect(client: Gateway, target: Parameters<Gateway['receive']>[0]) {
