@@ -127,16 +127,15 @@ export class Lane implements Resident<Lane['calls']> {
 
   private async awaitWork(interceptor: Interceptor): Promise<boolean> {
     let storeAt = Infinity;
-    while (!this.isStopped && !this.inlet?.hasParcels && this.toAnnounce.size === 0 && !this.hasDueRows) {
+    while (!this.isStopped) {
       this.giveUpLostInheritance(interceptor);
-      if (interceptor.hasConfirmsToStore)
-        storeAt = Math.min(storeAt, performance.now() + storeConfirmsAfterMs);
-      if (performance.now() >= storeAt || this.toAnnounce.size > 0) break;
-      await this.bell.next(
-        Math.min(storeAt - performance.now(), interceptor.unsettled.size > 0 ? 1000 : Infinity),
-      );
+      const now = performance.now();
+      if (interceptor.hasConfirmsToStore) storeAt = Math.min(storeAt, now + storeConfirmsAfterMs);
+      if (this.inlet?.hasParcels || this.hasDueRows || this.toAnnounce.size > 0 || now >= storeAt)
+        return true;
+      await this.bell.next(Math.min(storeAt - now, interceptor.unsettled.size > 0 ? 1000 : Infinity));
     }
-    return !this.isStopped;
+    return false;
   }
 
   private async processRound(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
