@@ -51,9 +51,7 @@ export class CheckedRun {
   receive(subscriber: number, body: Uint8Array): void {
     const expected = this.received[subscriber] ?? this.sent;
     const slot = this.slotOf(expected);
-    // Every subscriber checks number and length, and they take turns at comparing all the bytes.
-    const isTurn = expected % this.workload.subscribers === subscriber;
-    if (expected >= this.sent || !(isTurn ? slot.body.equals(body) : startsAlike(slot.body, body))) {
+    if (expected >= this.sent || !slot.body.equals(body)) {
       const found = body.length < 4 ? 'a truncated one' : Buffer.from(body).readUInt32BE();
       const problem = found === expected ? 'it was altered' : `got ${found}`;
       this.fail(
@@ -106,14 +104,4 @@ export class CheckedRun {
       before = this.finished;
     }, this.workload.stallMs ?? 30_000);
   }
-}
-
-function startsAlike(sent: Uint8Array, got: Uint8Array): boolean {
-  return (
-    sent.length === got.length &&
-    sent[0] === got[0] &&
-    sent[1] === got[1] &&
-    sent[2] === got[2] &&
-    sent[3] === got[3]
-  );
 }

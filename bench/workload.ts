@@ -39,7 +39,7 @@ export interface Measurement {
   medianLatencyMs: number;
 }
 
-/** Throws unless every subscriber got every message once and in order, and one of them, in turn, found it unchanged. */
+/** Throws unless every subscriber got every message once, in order and unchanged. */
 export async function measure(contender: Contender, workload: Workload): Promise<Measurement> {
   const { subscribers, messages, warmUpMessages = 0 } = workload;
   const run = new CheckedRun(contender.name, workload);
