@@ -20,7 +20,7 @@ export class FrameReads {
 
   constructor(private readonly largestFrame: number) {}
 
-  connect(url: URL, { host = '', port }: TcpNetConnectOpts): Socket {
+  connect(url: URL, { host = '', port, timeout }: TcpNetConnectOpts): Socket {
     const onread: OnReadOpts = {
       buffer: () => this.frame?.subarray(this.filled) ?? scratch,
       callback: (length) => {
@@ -29,7 +29,7 @@ export class FrameReads {
         return true;
       },
     };
-    const options = { host, port, onread };
+    const options = { host, port, timeout, onread };
     const isSecure = /^(https|wss):/.test(url.protocol);
     const socket = isSecure
       ? connectSecurely({ ...options, servername: isIP(host) ? '' : host })
