@@ -5,6 +5,7 @@ import { setFlagsFromString } from 'node:v8';
 import { found } from '../admin-service/registry/founding.js';
 import { openStore, Registry, registryTopic } from '../admin-service/registry/registry.js';
 import { RegistryView } from '../admin-service/registry/view.js';
+import { loadCompiled } from '../admin-service/resources/store.js';
 import { adminRoutes } from '../admin-service/routes/index.js';
 import { Authenticator } from '../admin-service/sessions/authenticator.js';
 import { VisitorLimit } from '../admin-service/sessions/visitors.js';
@@ -23,6 +24,7 @@ import { pendingTopic } from '../broker/journal/pending.js';
 import { traffic } from '../broker/traffic.js';
 import { startUpkeep } from '../broker/upkeep/upkeep.js';
 import type { AdmitStep } from '../extensions/step.js';
+import { Workshop } from '../extensions/workshop/workshop.js';
 import { migrate } from '../migrations/index.js';
 import { Database } from '../platform/database.js';
 import { createApplication } from '../platform/http/application.js';
@@ -133,9 +135,14 @@ function openDoors(
   teardown: Teardown,
 ): void {
   const { authenticator, database, log, peers } = services;
+  const workshop = new Workshop({ loadResource: (pinned) => loadCompiled(database, pinned), log });
+  teardown.add(() => workshop.close());
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const routes = [...messageRoutes(services), ...adminRoutes({ ...services, registry, sql: database })];
+  const routes = [
+    ...messageRoutes(services),
+    ...adminRoutes({ ...services, registry, workshop, sql: database }),
+  ];
   const application = createApplication({
     routes: withStatusRoutes(services, stopping.signal, routes),
     authenticate: (authorization, address) => authenticator.authenticate(authorization, address),

@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { isPort } from '../platform/settings.js';
 import { messageOf } from '../sdk/protocol/errors.js';
+import { addAuditCommands } from './audit.js';
 import { dev } from './dev.js';
 import { serve } from './serve.js';
 
@@ -21,6 +22,7 @@ program
   .command('serve')
   .description('start a gateway on the servers that the QUAYSIDE_* settings name')
   .action(serve);
+addAuditCommands(program);
 
 try {
   await program.parseAsync();

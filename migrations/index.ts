@@ -3,8 +3,24 @@ import { messageOf } from '../sdk/protocol/errors.js';
 import { CreateRegistry1798761600000 } from './1798761600000-create-registry.js';
 import { CreateLeases1798761600001 } from './1798761600001-create-leases.js';
 import { CreateMessagePath1798761600002 } from './1798761600002-create-message-path.js';
+import { CreateExtensions1798848000000 } from './1798848000000-create-extensions.js';
+import { CreateResources1798848000001 } from './1798848000001-create-resources.js';
+import { CreateAudit1798848000002 } from './1798848000002-create-audit.js';
+import { CreateHistory1798848000003 } from './1798848000003-create-history.js';
+import { CreateTracking1798848000004 } from './1798848000004-create-tracking.js';
+import { CreateAlliances1798848000005 } from './1798848000005-create-alliances.js';
 
-const migrations = [CreateRegistry1798761600000, CreateLeases1798761600001, CreateMessagePath1798761600002];
+const migrations = [
+  CreateRegistry1798761600000,
+  CreateLeases1798761600001,
+  CreateMessagePath1798761600002,
+  CreateExtensions1798848000000,
+  CreateResources1798848000001,
+  CreateAudit1798848000002,
+  CreateHistory1798848000003,
+  CreateTracking1798848000004,
+  CreateAlliances1798848000005,
+];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */
 export async function migrate(url: string): Promise<void> {

@@ -3,12 +3,10 @@ import type { Attachments } from './attachments.js';
 import { json, type Message, text } from './message.js';
 import type { AttachmentDescription, Envelope } from './protocol/api/messages.js';
 import { limits } from './protocol/limits.js';
-import { toText } from './protocol/text.js';
+import { noReason, toText } from './protocol/text.js';
 import { pause } from './protocol/waiting.js';
 import type { CallOptions } from './rest.js';
 import type { Verdicts } from './verdicts.js';
-
-const noReason = 'The recipient gave no reason';
 
 /** What the messages that came in one unbroken turn share. */
 export interface Turn {
@@ -32,6 +30,10 @@ export class Delivery implements Message {
   readonly headers: Record<string, string>;
   readonly contentType: string;
   readonly attachments: AttachmentDescription[];
+  readonly priority: number | undefined;
+  readonly deliverAt: string | undefined;
+  readonly signature: string | undefined;
+  readonly marks: Envelope['marks'];
   readonly redriven: boolean;
   attempt: number;
   redelivered: boolean;
@@ -57,6 +59,10 @@ export class Delivery implements Message {
     this.headers = envelope.headers;
     this.contentType = envelope.contentType;
     this.attachments = envelope.attachments;
+    this.priority = envelope.priority;
+    this.deliverAt = envelope.deliverAt;
+    this.signature = envelope.signature;
+    this.marks = envelope.marks;
     this.redriven = envelope.redriven;
     this.attempt = envelope.attempt;
     this.redelivered = envelope.redelivered;

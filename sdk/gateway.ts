@@ -1,8 +1,15 @@
 import { Channels } from './administration/channels.js';
 import { DeadLetters } from './administration/dead-letters.js';
+import { Extensions } from './administration/extensions.js';
 import { Held } from './administration/held.js';
 import { Members, Policies } from './administration/members.js';
 import { Requests } from './administration/requests.js';
+import { Resources } from './administration/resources.js';
+import { Audit } from './administration/audit.js';
+import { History } from './administration/history.js';
+import { TrackingCalls } from './administration/tracking.js';
+import { Alliances } from './administration/alliances.js';
+import { Cases } from './administration/cases.js';
 import { Subscriptions } from './administration/subscriptions.js';
 import { Attachments } from './attachments.js';
 import { Connection } from './connection.js';
@@ -61,6 +68,13 @@ export class Gateway {
   readonly requests: Requests;
   readonly held: Held;
   readonly deadLetters: DeadLetters;
+  readonly extensions: Extensions;
+  readonly resources: Resources;
+  readonly audit: Audit;
+  readonly history: History;
+  readonly tracking: TrackingCalls;
+  readonly alliances: Alliances;
+  readonly cases: Cases;
   readonly attachments: Attachments;
   /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
   readonly closed: Promise<QuaysideError | undefined>;
@@ -81,6 +95,13 @@ export class Gateway {
     this.requests = new Requests(session);
     this.held = new Held(session);
     this.deadLetters = new DeadLetters(session);
+    this.extensions = new Extensions(session);
+    this.resources = new Resources(session);
+    this.audit = new Audit(session);
+    this.history = new History(session);
+    this.tracking = new TrackingCalls(session);
+    this.alliances = new Alliances(session);
+    this.cases = new Cases(session);
     this.attachments = new Attachments(session);
     this.sending = new Sending(connection, session, bounds);
     this.receiving = new Receiving(connection, this.attachments);

@@ -1,8 +1,9 @@
 import { deferErrors, upload } from './attachments.js';
 import type { Connection } from './connection.js';
-import { encodeBody, headerFor, type SendOptions } from './outgoing.js';
+import { headerFor, type SendOptions } from './outgoing.js';
 import { Producer } from './producer.js';
 import type { Sent } from './protocol/api/messages.js';
+import { encodeBody } from './protocol/body.js';
 import { QuaysideError } from './protocol/errors.js';
 import { checkAttachmentCount, checkField, type Header } from './protocol/header.js';
 import { Bell, ignore, unlessAborted } from './protocol/waiting.js';

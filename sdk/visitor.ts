@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { encodeBody } from './outgoing.js';
+import { encodeBody } from './protocol/body.js';
 import type { Member, RegistrationRequest } from './protocol/api/members.js';
 import type { Sent } from './protocol/api/messages.js';
 import type { Request } from './protocol/api/requests.js';

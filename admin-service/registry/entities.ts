@@ -1,5 +1,6 @@
 import { EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
 import type { NewChannel, Right } from '../../sdk/protocol/api/channels.js';
+import type { MemberKey } from '../../sdk/protocol/api/keys.js';
 import type { Policy, Quotas } from '../../sdk/protocol/api/members.js';
 import type { Request, RequestStatus } from '../../sdk/protocol/api/requests.js';
 
@@ -28,6 +29,7 @@ export interface Member extends Versioned {
   invitationHash: string | null;
   invitationExpiresAt: Date | null;
   quotas: Partial<Quotas>;
+  keys: MemberKey[];
 }
 
 export interface Channel extends Versioned, Required<NewChannel> {
@@ -46,6 +48,14 @@ export interface Subscription extends Versioned {
   maxBacklog: number | null;
   /** Set while the right includes reading. */
   readerId: number | null;
+}
+
+export interface EnabledExtension extends Versioned {
+  channelId: number;
+  name: string;
+  settings: object;
+  /** Steps of one stage run in this order. */
+  place: number;
 }
 
 export interface Session {
@@ -69,7 +79,7 @@ export interface StoredRequest {
   decidedAt: Date | null;
 }
 
-type ColumnType = 'text' | 'integer' | 'bigint' | 'boolean' | 'jsonb' | 'timestamptz';
+type ColumnType = 'text' | 'integer' | 'bigint' | 'boolean' | 'json' | 'jsonb' | 'timestamptz';
 
 /** The first column is the primary key. Migrations own the constraints, so none are repeated here. */
 function entity<Row>(name: string, types: Record<keyof Row & string, ColumnType>): EntitySchema<Row> {
@@ -109,6 +119,7 @@ export const Members = entity<Member>('members', {
   invitationHash: 'text',
   invitationExpiresAt: 'timestamptz',
   quotas: 'jsonb',
+  keys: 'jsonb',
 });
 
 export const Channels = entity<Channel>('channels', {
@@ -137,6 +148,14 @@ export const Subscriptions = entity<Subscription>('subscriptions', {
   readerId: 'integer',
 });
 
+export const EnabledExtensions = entity<EnabledExtension>('enabled_extensions', {
+  ...versioned,
+  channelId: 'integer',
+  name: 'text',
+  settings: 'json',
+  place: 'integer',
+});
+
 export const Sessions = entity<Session>('sessions', {
   tokenHash: 'text',
   memberId: 'integer',
@@ -157,4 +176,12 @@ export const Requests = entity<StoredRequest>('requests', {
   decidedAt: 'timestamptz',
 });
 
-export const entities = [RegistryStates, Members, Channels, Subscriptions, Sessions, Requests];
+export const entities = [
+  RegistryStates,
+  Members,
+  Channels,
+  Subscriptions,
+  EnabledExtensions,
+  Sessions,
+  Requests,
+];

@@ -21,7 +21,13 @@ export async function addMember(
 ): Promise<Member> {
   await change.requireFreeName(Members, name);
   const identity = { name: name.normalize(), key: nameKey(name), role };
-  const member = await change.insert(Members, { ...identity, passwordHash, ...noInvitation, quotas: {} });
+  const member = await change.insert(Members, {
+    ...identity,
+    passwordHash,
+    ...noInvitation,
+    quotas: {},
+    keys: [],
+  });
   if (isRegistered(member))
     await createPredefinedChannel(change, member, 'mailbox', { name: mailboxName(member.name) });
   return member;

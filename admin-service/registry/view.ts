@@ -4,6 +4,8 @@ import { coalesce } from '../../sdk/protocol/waiting.js';
 import {
   type Channel,
   Channels,
+  type EnabledExtension,
+  EnabledExtensions,
   type Member,
   Members,
   type RegistryState,
@@ -43,6 +45,8 @@ export class RegistryView {
   private readonly subscriptions = new Map<number, Map<number, Subscription>>();
   private readonly readersById = new Map<number, Reader>();
   private readonly readersByChannel = new Map<number, Reader[]>();
+  private readonly extensionsById = new Map<number, EnabledExtension>();
+  private readonly extensionsByChannel = new Map<number, EnabledExtension[]>();
   private readonly listeners: (() => unknown)[] = [];
   /** The version that every listener has acted on. */
   appliedVersion = -1;
@@ -81,8 +85,12 @@ export class RegistryView {
     return member;
   }
 
+  findChannel(name: string): Channel | undefined {
+    return this.channels.byKey.get(nameKey(name));
+  }
+
   channelNamed(name: string): Channel {
-    const channel = this.channels.byKey.get(nameKey(name));
+    const channel = this.findChannel(name);
     if (channel) return channel;
     throw name.startsWith('@') ? notFound('member', name.slice(1)) : notFound('channel', name);
   }
@@ -105,6 +113,20 @@ export class RegistryView {
     return readers;
   }
 
+  /** Those that are enabled on a channel, in their order. */
+  extensionsOn(channelId: number): readonly EnabledExtension[] {
+    return this.extensionsByChannel.get(channelId) ?? [];
+  }
+
+  /** Also finds one that has been disabled. */
+  extension(id: number): EnabledExtension | undefined {
+    return this.extensionsById.get(id);
+  }
+
+  allExtensions(): EnabledExtension[] {
+    return [...this.extensionsByChannel.values()].flat();
+  }
+
   quotasOf(member: Member): Quotas {
     return { ...this.state.policy.quotas, ...member.quotas };
   }
@@ -122,13 +144,25 @@ export class RegistryView {
       members: await manager.find(Members, changed),
       channels: await manager.find(Channels, changed),
       subscriptions: await manager.find(Subscriptions, changed),
+      extensions: await manager.find(EnabledExtensions, changed),
     }));
     this.state = loaded.state;
     for (const member of loaded.members) this.members.put(member);
     for (const channel of loaded.channels) this.channels.put(channel);
     for (const subscription of loaded.subscriptions) this.putSubscription(subscription);
+    for (const extension of loaded.extensions) this.putExtension(extension);
     await Promise.all(this.listeners.map((listener) => listener()));
     this.appliedVersion = loaded.state.version;
+  }
+
+  private putExtension(extension: EnabledExtension): void {
+    this.extensionsById.set(extension.id, extension);
+    const others = this.extensionsOn(extension.channelId).filter(({ id }) => id !== extension.id);
+    const enabled = extension.endedAt ? others : [...others, extension];
+    this.extensionsByChannel.set(
+      extension.channelId,
+      enabled.sort((a, b) => a.place - b.place),
+    );
   }
 
   private putSubscription(subscription: Subscription): void {

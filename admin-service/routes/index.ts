@@ -3,6 +3,9 @@ import { channelRoutes } from './channels.js';
 import { memberRoutes } from './members.js';
 import { policyRoutes } from './policy.js';
 import { requestRoutes } from './requests.js';
+import { resourceRoutes } from './resources.js';
+import { keyRoutes } from './keys.js';
+import { allianceRoutes } from './alliances.js';
 import type { AdminServices } from './services.js';
 import { sessionRoutes } from './sessions.js';
 import { subscriptionRoutes } from './subscriptions.js';
@@ -15,6 +18,9 @@ export function adminRoutes(services: AdminServices): Route[] {
     channelRoutes,
     subscriptionRoutes,
     requestRoutes,
+    allianceRoutes,
+    keyRoutes,
+    resourceRoutes,
   ];
   return groups.flatMap((routes) => routes(services));
 }

@@ -1,3 +1,4 @@
+import type { Performer } from '../../extensions/task.js';
 import type { Sql } from '../../platform/database.js';
 import type { Registry } from '../registry/registry.js';
 import type { RegistryView } from '../registry/view.js';
@@ -9,5 +10,6 @@ export interface AdminServices {
   view: RegistryView;
   authenticator: Authenticator;
   visitors: VisitorLimit;
+  workshop: Performer;
   sql: Sql;
 }

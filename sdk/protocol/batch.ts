@@ -63,11 +63,20 @@ export function headerAt(contents: Pick<Contents, 'headers'>, index: number): He
 
 /** About how many bytes a message's header adds to a parcel's index. */
 export function headerWeight(header: Header): number {
-  const fields = [header.type, header.correlationId, header.orderingKey, header.idempotencyKey, header.id];
+  const fields = [
+    header.type,
+    header.correlationId,
+    header.orderingKey,
+    header.idempotencyKey,
+    header.id,
+    header.deliverAt,
+    header.signature,
+  ];
   let weight = 32 + header.contentType.length;
   for (const field of fields) weight += field ? 16 + field.length : 0;
   if (header.headers) weight += JSON.stringify(header.headers).length;
   if (header.attachments) weight += JSON.stringify(header.attachments).length;
+  if (header.marks) weight += JSON.stringify(header.marks).length;
   return weight;
 }
 

@@ -1,4 +1,4 @@
-import type { Envelope } from './api/messages.js';
+import type { Description, Envelope } from './api/messages.js';
 import { type Batch, headerAt, messageId } from './batch.js';
 import type { Handout } from './operations.js';
 
@@ -7,10 +7,10 @@ export type Stamps = Omit<Batch, 'sizes' | 'bodies'>;
 /** How a message appears to whoever may see it, wherever it is: held, delivered or dead-lettered. */
 export function describeMessage(
   channel: string,
-  batch: Stamps,
+  batch: Omit<Stamps, 'sequence'>,
   index = 0,
   sentAt = new Date(batch.sentAt).toISOString(),
-): Omit<Envelope, 'attempt' | 'redelivered' | 'redriven' | 'sequence'> {
+): Description {
   const header = headerAt(batch, index);
   const expiry = expiryOf(batch, index);
   return {
@@ -28,6 +28,10 @@ export function describeMessage(
       header.attachments?.map(({ name, contentType, size, sha256 }, place) => {
         return { index: place, name, contentType, size, sha256 };
       }) ?? [],
+    priority: header.priority,
+    deliverAt: header.deliverAt,
+    signature: header.signature,
+    marks: header.marks,
   };
 }
 

@@ -11,6 +11,19 @@ export interface AttachmentReference {
   sha256: string;
 }
 
+/** What the gateway says about a message; no sender can set these. An extension's mark has the extension's name. */
+export interface Marks {
+  /** It came from another channel, by the extension that the member `by` has enabled. `id` is the original's, if it has one. */
+  via?: { channel: string; id?: string; extension: string; by: string; hops: number };
+  /** Extensions changed the body. The digest (hex) and content type are those that it was sent with. */
+  transformed?: { by: string[]; sha256: string; contentType: string };
+  /** The member that sent it in an alliance's name. */
+  actingMember?: string;
+  /** The reader asked to have it again from the history, where it has this sequence. */
+  replayOf?: number;
+  [extension: string]: unknown;
+}
+
 /** What a sender says about a message. */
 export interface Header {
   contentType: string;
@@ -21,6 +34,13 @@ export interface Header {
   attachments?: AttachmentReference[];
   /** This long after it was sent, the message ends as `expired` wherever it is still waiting. */
   expiresInSeconds?: number;
+  /** From 0 to 9; of the messages that wait, higher ones are published first. Needs the extension `scheduling`. */
+  priority?: number;
+  /** An RFC 3339 time before which the message is not published. Needs the extension `scheduling`. */
+  deliverAt?: string;
+  /** A JWS, which the extension `signing` checks. */
+  signature?: string;
+  marks?: Marks;
   /** Goes no further than intake, which puts `id` in its place. */
   idempotencyKey?: string;
   /** Set by intake, and only where the id does not follow from the message's stream and number. */
@@ -29,6 +49,7 @@ export interface Header {
 
 const textFields = ['type', 'correlationId', 'orderingKey', 'idempotencyKey'] as const;
 const longestExpirySeconds = 10 * 365 * 86_400;
+const time = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/i;
 const mediaType = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+[ \t]*(;[\t\x20-\x7e]*)?$/;
 
 /** Returns a copy that has only the fields a sender may set, or throws naming the faulty one. */
@@ -42,6 +63,9 @@ export function checkHeader(candidate: unknown): Header {
   if (given.attachments !== undefined) header.attachments = checkAttachments(given.attachments);
   if (given.expiresInSeconds !== undefined)
     header.expiresInSeconds = checkExpiry('expiresInSeconds', given.expiresInSeconds);
+  if (given.priority !== undefined) header.priority = checkPriority('priority', given.priority);
+  if (given.deliverAt !== undefined) header.deliverAt = checkTime('deliverAt', given.deliverAt);
+  if (given.signature !== undefined) header.signature = checkSignature('signature', given.signature);
   return header;
 }
 
@@ -116,6 +140,35 @@ function checkAttachments(value: unknown): AttachmentReference[] {
 export function checkExpiry(field: string, value: unknown): number {
   if (typeof value !== 'number' || !(value > 0 && value <= longestExpirySeconds)) {
     throw invalid(field, `must be a number above 0 and at most ${longestExpirySeconds}`);
+  }
+  return value;
+}
+
+export function checkPriority(field: string, value: unknown): number {
+  if (typeof value !== 'number' || !Number.isInteger(value) || value < 0 || value > 9) {
+    throw invalid(field, 'must be a whole number from 0 to 9');
+  }
+  return value;
+}
+
+/** Returns the time in UTC. One without an offset is refused, since it would mean whatever the gateway's zone is. */
+export function checkTime(field: string, value: unknown): string {
+  const text = value instanceof Date ? value.toJSON() : value;
+  const [, day] = (typeof text === 'string' && time.exec(text)) || [];
+  const isRealDay = day !== undefined && (new Date(day).toJSON() as string | null)?.startsWith(day);
+  const inUtc = isRealDay ? (new Date(text as string).toJSON() as string | null) : null;
+  if (!inUtc || !time.test(inUtc))
+    throw invalid(field, 'must be a time with an offset, such as 2030-01-31T09:00:00Z');
+  return inUtc;
+}
+
+export function checkSignature(field: string, value: unknown): string {
+  if (
+    typeof value !== 'string' ||
+    value.length > limits.signatureLength ||
+    !/^[\w-]+\.[\w-]*\.[\w-]+$/.test(value)
+  ) {
+    throw invalid(field, `must be a compact JWS of at most ${limits.signatureLength} characters`);
   }
   return value;
 }

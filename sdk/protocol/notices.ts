@@ -1,5 +1,8 @@
+import type { AlliancesNotices } from './api/alliances.js';
 import type { RecipientStatus } from './api/messages.js';
+import type { ProcessNotices } from './api/process.js';
 import type { Request } from './api/requests.js';
+import type { TrackingNotices } from './api/tracking.js';
 
 /** The sender of every notice. No member can take this name. */
 export const noticeSender = 'quayside';
@@ -14,7 +17,10 @@ interface AboutMessages {
 }
 
 /** The JSON body of each type of message that the gateway itself sends. */
-export interface Notices {
+export interface Notices extends TrackingNotices, ProcessNotices, AlliancesNotices {
+  /** `ids` are of the messages that are now held; there are none if it failed when woken. */
+  'quayside.extension.failed': AboutMessages & { extension: string; reason: string };
+  'quayside.extension.lapsed': { channel: string; extension: string; reason: string };
   'quayside.request.made': Request;
   'quayside.request.decided': Request;
   'quayside.channel.handed-over': { channel: string; from: string; to: string; by: string };

@@ -6,7 +6,7 @@ export const socketPath = '/v1/socket';
 /** What became of a run of `count` consecutive messages. */
 export type Outcome = { count: number } & (
   | { status: 'published'; sequence: number; recipients: number }
-  | { status: 'held' | 'queued' }
+  | { status: 'held' | 'scheduled' | 'queued' }
   | { status: 'rejected'; problem: Problem }
 );
 

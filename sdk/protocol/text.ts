@@ -3,6 +3,8 @@ const unstorable = /[\0\p{Surrogate}]/gu;
 
 export const textRule = 'must not contain NUL or a lone surrogate';
 
+export const noReason = 'The recipient gave no reason';
+
 export function isText(value: string): boolean {
   return value.search(unstorable) < 0;
 }

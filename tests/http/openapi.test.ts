@@ -1,59 +1,22 @@
 import { describe, expect, test } from '@jest/globals';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import addFormats from 'ajv-formats';
 import { password } from '../support/system.js';
-import { type CallOptions, form, formType, type HttpClient, part } from './client.js';
+import { form, formType, part } from './client.js';
+import { documentedClient, formats } from './documented-client.js';
 import { operationsOf } from './faults.js';
 import { useScene } from './scene.js';
+import { tourAlliances } from './tours/alliances.js';
+import { tourAudit } from './tours/audit.js';
+import { tourCases } from './tours/cases.js';
+import { tourExtensions } from './tours/extensions.js';
+import { tourHistory } from './tours/history.js';
+import { tourKeys } from './tours/keys.js';
+import { tourResources } from './tours/resources.js';
+import { tourTracking } from './tours/tracking.js';
 
 const scene = useScene();
-const formats = { name: true, text: true } as const;
 const fetchDocument = async () => (await scene.stranger.call('GET', '/openapi.json')).json;
-
-/** So that a field which the document leaves out is found too. */
-function closed(schema: object) {
-  return JSON.parse(JSON.stringify(schema), (_key, value) =>
-    value?.type === 'object' && Object.keys(value.properties ?? {}).length > 0
-      ? { ...value, additionalProperties: false }
-      : value,
-  );
-}
-
-/** Calls operations by their id, as a generated client would, and checks each answer against the document. */
-async function documentedClient() {
-  const document = await fetchDocument();
-  const operations = operationsOf(document);
-  const uncalled = new Set(operations.map(({ operationId }) => operationId));
-  const ajv = addFormats(new Ajv2020({ formats }));
-  const params: Record<string, string> = { channel: 'tour', name: 'guest', member: 'reader', index: '0' };
-
-  async function call(
-    client: HttpClient,
-    id: string,
-    json?: object,
-    options: CallOptions = {},
-    status?: number,
-  ) {
-    const { method, path, responses } = operations.find(({ operationId }) => operationId === id)!;
-    const answer = await client.call(
-      method,
-      path.replace(/\{(\w+)\}/g, (_, name) => params[name]),
-      { json, ...options },
-    );
-    const declared = status ? [status] : Object.keys(responses).map(Number);
-    if (!declared.includes(answer.status))
-      throw new Error(`${id} answered ${answer.status}: ${answer.bytes}`);
-    const content = responses[answer.status]?.content;
-    const schema = status ? document.components.schemas.Problem : content?.['application/json']?.schema;
-    if (schema) ajv.validate(closed(schema), answer.json);
-    expect([id, schema ? ajv.errors : null]).toEqual([id, null]);
-    expect(answer.bytes.length > 0).toBe(Boolean(schema ?? content));
-    uncalled.delete(id);
-    return answer.json;
-  }
-  return { call, params, uncalled };
-}
 
 describe('the OpenAPI document', () => {
   test('is valid OpenAPI 3.1, with valid schemas and an id for each operation', async () => {
@@ -73,7 +36,8 @@ describe('the OpenAPI document', () => {
   });
 
   test('describes the real answer of every operation', async () => {
-    const { call, params, uncalled } = await documentedClient();
+    const client = await documentedClient(await fetchDocument());
+    const { call, params, uncalled } = client;
     const { stranger, admin, sender: owner, reader } = scene;
     for (const id of ['health', 'readiness', 'describeApi']) await call(stranger, id);
 
@@ -156,6 +120,18 @@ describe('the OpenAPI document', () => {
     await call(owner, 'destroyChannel');
     params.name = 'invited';
     await call(admin, 'unregisterMember');
+    await call(admin, 'changePolicy', { channelApproval: false });
+    for (const tour of [
+      tourExtensions,
+      tourResources,
+      tourAudit,
+      tourHistory,
+      tourKeys,
+      tourTracking,
+      tourAlliances,
+      tourCases,
+    ])
+      await tour({ ...client, scene });
     expect([...uncalled]).toEqual([]);
-  });
+  }, 120_000);
 });

@@ -65,7 +65,7 @@ function totalsOf({ channels, faults }: Ledger): Findings['totals'] {
     for (const message of channel.messages()) {
       const [{ status }] = message.answers;
       if (isConfirmed(message)) totals.confirmed++;
-      if (status !== 'published' && status !== 'held') totals[status]++;
+      if (status === 'queued' || status === 'refused' || status === 'unknown') totals[status]++;
     }
     for (const { redelivered } of channel.deliveries()) {
       totals.deliveries++;

@@ -3,6 +3,7 @@ import type { DoorServices } from '../services.js';
 import { attachmentRoutes } from './attachments.js';
 import { deadLetterRoutes } from './dead-letters.js';
 import { heldRoutes } from './held.js';
+import { historyRoutes } from './history.js';
 import { receivingRoutes } from './receiving.js';
 import { sendingRoutes } from './sending.js';
 import { trackingRoutes } from './tracking.js';
@@ -15,6 +16,7 @@ export function messageRoutes(services: DoorServices): Route[] {
     attachmentRoutes,
     heldRoutes,
     deadLetterRoutes,
+    historyRoutes,
   ];
   return groups.flatMap((routes) => routes(services));
 }

@@ -9,6 +9,9 @@ import {
   checkExpiry,
   checkField,
   checkHeader,
+  checkPriority,
+  checkSignature,
+  checkTime,
   type Header,
 } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
@@ -34,6 +37,9 @@ export const messageInput: RawInput = {
     'Quayside-Correlation-Id': 'Ties messages to one case',
     'Quayside-Ordering-Key': 'A concurrent receiver keeps the order of messages with the same key',
     'Quayside-Expires-In-Seconds': 'After this long, the message is no longer delivered',
+    'Quayside-Priority': 'From 0 to 9, on a channel with the extension scheduling',
+    'Quayside-Deliver-At': 'An RFC 3339 time before which the message is not published, on such a channel',
+    'Quayside-Signature': 'A compact JWS, for a channel with the extension signing',
     'Quayside-Header-NAME':
       "Any number of the sender's own headers; letters of NAME arrive in lower case unless percent-encoded",
   },
@@ -94,7 +100,10 @@ function readHeader(request: IncomingMessage): Header {
   };
   const ownNames = Object.keys(request.headers).filter((name) => name.startsWith(ownHeaderPrefix));
   const own = ownNames.map((name) => [percentDecode(name, name.slice(ownHeaderPrefix.length)), value(name)]);
-  const expiry = value('Quayside-Expires-In-Seconds');
+  const checked = <Value>(name: string, check: (name: string, given: string) => Value): Value | undefined => {
+    const given = value(name);
+    return given === undefined ? undefined : check(name, given);
+  };
   return checkHeader({
     contentType: checkContentType(
       'Content-Type',
@@ -104,8 +113,12 @@ function readHeader(request: IncomingMessage): Header {
     type: field('Quayside-Type'),
     correlationId: field('Quayside-Correlation-Id'),
     orderingKey: field('Quayside-Ordering-Key'),
-    expiresInSeconds:
-      expiry === undefined ? undefined : checkExpiry('Quayside-Expires-In-Seconds', Number(expiry)),
+    expiresInSeconds: checked('Quayside-Expires-In-Seconds', (name, given) =>
+      checkExpiry(name, Number(given)),
+    ),
+    priority: checked('Quayside-Priority', (name, given) => checkPriority(name, Number(given || NaN))),
+    deliverAt: checked('Quayside-Deliver-At', checkTime),
+    signature: checked('Quayside-Signature', checkSignature),
     headers: own.length > 0 ? (Object.fromEntries(own) as object) : undefined,
   });
 }

@@ -3,7 +3,7 @@ import { type Caller, route, type Route } from '../../../platform/http/route.js'
 import { Receipts, ReceivedMessage, ReceiveRequest } from '../../../sdk/protocol/api/messages.js';
 import { unpackHandout } from '../../../sdk/protocol/envelope.js';
 import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
-import { mailboxName } from '../../../sdk/protocol/text.js';
+import { mailboxName, noReason } from '../../../sdk/protocol/text.js';
 import type { Loan, Settlement } from '../../delivery/counter.js';
 import type { Claim } from '../../delivery/loans.js';
 import type { DoorServices } from '../services.js';
@@ -57,7 +57,7 @@ export function receivingRoutes({ deliveries, view }: DoorServices): Route[] {
     const given = body.receipts.map(parseReceipt);
     const claims = given.filter(({ reading }) => reading === `${view.state.incarnation}.${readerId}`);
     const leaseMs = (body.leaseSeconds ?? defaultLeaseSeconds) * 1000;
-    const settlement = { verdict, claims, reason: body.reason ?? 'The recipient gave no reason', leaseMs };
+    const settlement = { verdict, claims, reason: body.reason ?? noReason, leaseMs };
     const stale = new Set(
       claims.length > 0 ? await deliveries.counters.call(readerId, 'settle', settlement) : [],
     );

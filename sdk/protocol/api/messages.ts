@@ -1,4 +1,5 @@
 import Type, { type Static } from 'typebox';
+import type { Marks } from '../header.js';
 import { Count, Identifier, Input, Nullable, Text, Time } from './common.js';
 
 const file = { name: Type.String(), contentType: Type.String(), size: Count, sha256: Type.String() };
@@ -20,9 +21,21 @@ const description = {
   headers: Type.Record(Type.String(), Type.String()),
   contentType: Type.String(),
   attachments: Type.Array(AttachmentDescription),
+  priority: Type.Optional(Count),
+  deliverAt: Type.Optional(Time),
+  signature: Type.Optional(Type.String()),
+  marks: Type.Optional(
+    Type.Unsafe<Marks>({
+      type: 'object',
+      description: 'What the gateway and its extensions say of the message',
+    }),
+  ),
 };
 
-const body = {
+export const Description = Type.Object(description);
+export type Description = Static<typeof Description>;
+
+export const body = {
   body: Type.Optional(Type.String()),
   bodyBase64: Type.Optional(
     Type.String({ description: 'In place of `body` when asked for, or if it is not UTF-8' }),
@@ -44,7 +57,7 @@ export type Envelope = Static<typeof Envelope>;
 
 export const Sent = Type.Object({
   id: Type.String(),
-  status: Type.Enum(['published', 'held', 'queued']),
+  status: Type.Enum(['published', 'held', 'scheduled', 'queued']),
   sequence: Type.Optional(Count),
   recipients: Type.Optional(Type.Integer({ description: 'How many readers get it' })),
 });
@@ -79,7 +92,12 @@ export const Receipts = Input({
   leaseSeconds: LeaseSeconds,
 });
 
-export const HeldMessage = Type.Object({ ...description, size: Count });
+export const HeldMessage = Type.Object({
+  ...description,
+  size: Count,
+  heldBy: Type.Optional(Type.String({ description: 'The extension that held it, or failed on it' })),
+  reason: Type.Optional(Type.String()),
+});
 export type HeldMessage = Static<typeof HeldMessage>;
 
 export const HeldMessageWithBody = Type.Object({ ...HeldMessage.properties, ...body });
@@ -124,7 +142,7 @@ export const Tracking = Type.Object({
   channel: Type.String(),
   sender: Type.String(),
   sentAt: Time,
-  status: Type.Enum(['published', 'held', 'rejected', 'withdrawn', 'expired']),
+  status: Type.Enum(['published', 'held', 'scheduled', 'rejected', 'withdrawn', 'expired', 'absorbed']),
   sequence: Type.Optional(Count),
   rejectedBy: Type.Optional(Type.String()),
   reason: Type.Optional(Type.String()),

@@ -1,0 +1,6 @@
+import type { Route } from '../../platform/http/route.js';
+import type { AdminServices } from './services.js';
+
+export function allianceRoutes(_services: AdminServices): Route[] {
+  return [];
+}

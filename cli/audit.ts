@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function addAuditCommands(program: Command): void {
+  program.command('audit');
+}

@@ -1,0 +1,93 @@
+import type { Static, TSchema } from 'typebox';
+import type { Database, Sql } from '../platform/database.js';
+import type { Route } from '../platform/http/route.js';
+import type { Log } from '../platform/log.js';
+import type { Tracking } from '../sdk/protocol/api/messages.js';
+import type { Batch, Contents } from '../sdk/protocol/batch.js';
+import type { Notice } from '../sdk/protocol/notices.js';
+import type { Directory, Extension } from './contract.js';
+import type { JournalPort } from './tracking/journal-port.js';
+
+/** What a built-in extension asks of the core for its channel. */
+export interface Traits {
+  /** The journal keeps published messages for this long, and takes them even if nobody reads. */
+  keepsSeconds?: number;
+  /** Senders may give a priority and a time of delivery. */
+  isScheduled?: boolean;
+  /** Waiting messages are published at this pace at most. */
+  perSecond?: number;
+  /** Nothing that reads bodies can be enabled beside it. */
+  sealsBodies?: boolean;
+}
+
+/** One verdict on a run of one sender's messages. `idsOf` and `describeMessage` take it as it is. */
+export interface Recorded extends Omit<Batch, 'sizes' | 'bodies' | 'sequence'> {
+  channelId: number;
+  /** `repeat`: an idempotency key that an earlier message has. `approved`: by the owner, and yet to be published. */
+  status: Tracking['status'] | 'approved' | 'repeat';
+  /** The first message's, if they were published. */
+  sequence?: number;
+  /** The extension, or `moderation`, `rights`, `readers`, `sender` and so on, where they ended or were held. */
+  by?: string;
+  reason?: string;
+  /** The messages as they came. Only the first verdict on a message has this. */
+  received?: Contents;
+  /** The messages as they were published, if a step changed a body. */
+  changed?: Contents;
+}
+
+export interface Enabled<Settings = unknown> {
+  id: number;
+  channelId: number;
+  settings: Settings;
+}
+
+/** What the gateway gives a built-in extension's routes and chores. */
+export interface Host {
+  database: Database;
+  directory: Directory & {
+    /** These also know members and channels that have ended. */
+    memberName(id: number): string;
+    channelName(id: number): string;
+    ownerIdOf(channelId: number): number;
+    /** Resolves once the directory has every change that was committed before the call. */
+    catchUp(): Promise<void>;
+  };
+  enabledOn(channelId: number, extension: string): Enabled | undefined;
+  /** An enabled extension's state under a prefix, in the order in which the keys were first set. */
+  listState(
+    enabled: Enabled,
+    prefix: string,
+    after: number,
+    take: number,
+  ): Promise<{ position: number; key: string; value: unknown }[]>;
+  /** Sends notices to members' mailboxes, if the transaction commits. */
+  notify(sql: Sql, postings: { to: { memberId: number }; notice: Notice }[]): Promise<void>;
+  journal: JournalPort;
+  secretKey: string;
+  log: Log;
+}
+
+/** Background work. One gateway at a time does it, but two may overlap while that changes hands. */
+export interface Chore {
+  name: string;
+  seconds: number;
+  run(signal: AbortSignal): Promise<void>;
+}
+
+/** An extension that ships with the gateway, and so may have tables, routes and chores of its own. */
+export interface BuiltIn<Schema extends TSchema = TSchema, Settings = Static<Schema>> extends Extension<
+  Schema,
+  Settings
+> {
+  traits?(settings: Settings): Traits;
+  /** Part of the transaction that writes these verdicts to the journal, and so on the send path. */
+  record?(sql: Sql, verdicts: Recorded[], enabled: Enabled<Settings>): Promise<void>;
+  /** Offered whether or not it is enabled anywhere. */
+  routes?(host: Host): Route[];
+  chores?(host: Host): Chore[];
+}
+
+export function defineBuiltIn<const Schema extends TSchema>(extension: BuiltIn<Schema>): BuiltIn<Schema> {
+  return extension;
+}

@@ -1,0 +1,2 @@
+/** What tracking needs to know of the message path. */
+export type JournalPort = object;

@@ -1,0 +1,10 @@
+import { Input } from '../../sdk/protocol/api/common.js';
+import { defineBuiltIn } from '../built-in.js';
+
+export default defineBuiltIn({
+  name: 'transformation',
+  summary: 'Not built yet',
+  kind: 'channel',
+  settings: Input({}),
+  declares: { deterministic: true, leavesBodyAlone: true },
+});

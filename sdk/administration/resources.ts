@@ -1,0 +1,5 @@
+import type { Session } from '../session.js';
+
+export class Resources {
+  constructor(readonly session: Session) {}
+}

@@ -1,0 +1,4 @@
+/** A public key that a member has registered. */
+export interface MemberKey {
+  id: string;
+}
