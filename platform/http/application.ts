@@ -56,15 +56,25 @@ function serve(
 
   return async (request, response) => {
     response.setHeader('cache-control', 'no-store');
-    const { status, body } = await route.handle({
-      caller: await admit(route, request, options),
-      params: checkParameters(request.params),
-      query: checkQuery(queryOf(request)),
-      body: checkBody?.(await readJson(request)),
-      request,
-      response,
-      signal: () => whileWanted(response, options.stopping),
+    let caller: Caller | undefined;
+    const checkCall = async (): Promise<Record<'params' | 'query' | 'body', unknown>> => {
+      if (route.access !== 'anyone')
+        caller = await options.authenticate(request.headers.authorization, request.ip ?? '');
+      if (route.access === 'administrator' && !caller?.isAdministrator) {
+        throw new QuaysideError('forbidden', 'Only an administrator may do this');
+      }
+      return {
+        params: checkParameters(request.params),
+        query: checkQuery(queryOf(request)),
+        body: checkBody?.(await readJson(request)),
+      };
+    };
+    const input = await checkCall().catch(async (error: unknown) => {
+      await route.onRefused?.({ caller, params: request.params, request }, error);
+      throw error;
     });
+    const signal = (): AbortSignal => whileWanted(response, options.stopping);
+    const { status, body } = await route.handle({ ...input, caller, request, response, signal });
     if (route.responses[status] === 'nothing') response.status(status).end();
     else if (route.responses[status] !== 'bytes') response.status(status).json(body);
   };
@@ -76,19 +86,6 @@ function queryOf(request: Request): object {
     percentDecode(name.slice(0, 100), value);
   }
   return { ...request.query };
-}
-
-async function admit(
-  route: Route,
-  request: Request,
-  options: ApplicationOptions,
-): Promise<Caller | undefined> {
-  if (route.access === 'anyone') return undefined;
-  const caller = await options.authenticate(request.headers.authorization, request.ip ?? '');
-  if (route.access === 'administrator' && !caller.isAdministrator) {
-    throw new QuaysideError('forbidden', 'Only an administrator may do this');
-  }
-  return caller;
 }
 
 function whileWanted(response: Response, stopping: AbortSignal): AbortSignal {

@@ -7,6 +7,8 @@ export interface Caller {
   isAdministrator: boolean;
   /** The hash of the session's token; absent when the request carried a password instead. */
   session?: string;
+  /** The member who acts, when the caller is an alliance. */
+  actingMember?: { id: number; name: string };
 }
 
 /** Who gets as far as the handler, which then applies the rules of the thing addressed. */
@@ -59,6 +61,11 @@ export interface Route extends Description<string, Access, TObject, TSchema, Res
     status: number;
     body?: unknown;
   }>;
+  /** Hears of a call that was refused before it reached the handler. */
+  onRefused?(
+    call: { caller: Caller | undefined; params: object; request: Request },
+    error: unknown,
+  ): Promise<void>;
 }
 
 /** One declaration gives the handler its types, the request its check, and the OpenAPI document its entry. */

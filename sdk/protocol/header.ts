@@ -13,8 +13,11 @@ export interface AttachmentReference {
 
 /** What the gateway says about a message; no sender can set these. An extension's mark has the extension's name. */
 export interface Marks {
-  /** It came from another channel, by the extension that the member `by` has enabled. `id` is the original's, if it has one. */
-  via?: { channel: string; id?: string; extension: string; by: string; hops: number };
+  /**
+   * It came from `channel`, where it has `id` unless an extension made it, and was first sent to `origin`.
+   * The member `by` has enabled the extension that passed it on.
+   */
+  via?: { channel: string; id?: string; origin: string; extension: string; by: string; hops: number };
   /** Extensions changed the body. The digest (hex) and content type are those that it was sent with. */
   transformed?: { by: string[]; sha256: string; contentType: string };
   /** The member that sent it in an alliance's name. */
