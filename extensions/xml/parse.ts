@@ -1,0 +1,63 @@
+import { isUtf8 } from 'node:buffer';
+import { type ErrorDetail, ParseOption, XmlDocument, XmlParseError } from 'libxml2-wasm';
+import type { FieldError } from '../../sdk/protocol/errors.js';
+import { type Faults, lineAt, toUtf8 } from '../encoding.js';
+
+/** libxml2's own limit. */
+const maxDepth = 256;
+
+const safeOptions: ParseOption = ParseOption.XML_PARSE_NO_XXE | ParseOption.XML_PARSE_BIG_LINES;
+
+/**
+ * Reads a message's body. The caller disposes of the document; `'errors' in result` tells the two apart.
+ * This loads WebAssembly and blocks, so it belongs in a task.
+ */
+export function parseXml(body: Buffer, contentType: string): XmlDocument | Faults {
+  const source = toUtf8(body, contentType, declaredEncoding(body));
+  if ('errors' in source) return source;
+  const field = findDoctype(source);
+  if (field)
+    return { errors: [{ field, message: 'A DOCTYPE is not allowed; send the document without it' }] };
+  return read(source, safeOptions);
+}
+
+/** Reads a schema's or a stylesheet's file, which may have a DOCTYPE. Its own entities are expanded; nothing is fetched. */
+export function parseXmlFile(file: Buffer): XmlDocument | Faults {
+  const source = toUtf8(file, '', declaredEncoding(file));
+  return 'errors' in source ? source : read(source, safeOptions | ParseOption.XML_PARSE_NOENT);
+}
+
+export function describeXmlError({ line, message }: ErrorDetail): FieldError {
+  const cause = message.startsWith('Excessive depth')
+    ? `Elements are nested more than ${maxDepth} deep`
+    : message.trim();
+  return { field: `line ${line}`, message: cause };
+}
+
+function read(source: Buffer, option: ParseOption): XmlDocument | Faults {
+  try {
+    return XmlDocument.fromBuffer(source, { encoding: 'utf-8', option });
+  } catch (error) {
+    if (!(error instanceof XmlParseError)) throw error;
+    // Whatever follows the first error is its echo.
+    const first = error.details.find(({ level }) => level > 1);
+    const { field, message } = first ? describeXmlError(first) : { field: undefined, message: error.message };
+    return { errors: [{ field, message: `Not well-formed XML: ${message}` }] };
+  }
+}
+
+/** A program that sends a string sends UTF-8, whatever the declaration in it says. */
+function declaredEncoding(body: Buffer): string | undefined {
+  if (isUtf8(body)) return undefined;
+  return /^<\?xml\s[^>]*\sencoding\s*=\s*["']([\w.-]+)/.exec(body.toString('latin1', 0, 200))?.[1];
+}
+
+/** Looks before the parser does, so that no entity is ever declared. */
+function findDoctype(source: Buffer): string | undefined {
+  if (!source.includes('<!DOCTYPE')) return undefined;
+  const text = source.toString();
+  const prologPart = /\s+|<\?.*?\?>|<!--.*?-->/sy;
+  let position = 0;
+  while (prologPart.test(text)) position = prologPart.lastIndex;
+  return text.startsWith('<!DOCTYPE', position) ? lineAt(text, position) : undefined;
+}
