@@ -4,7 +4,14 @@ import { hasCode, QuaysideError } from './protocol/errors.js';
 import { ignore, unlessAborted } from './protocol/waiting.js';
 import { type CallOptions, jsonOf, path, type Rest, type RestCall } from './rest.js';
 
-export type Credentials = { member: string; password: string } | { token: string };
+export type Credentials =
+  | {
+      member: string;
+      password: string;
+      /** An alliance that the member is in. The connection then sends in its name, and does not receive. */
+      actingAs?: string;
+    }
+  | { token: string };
 
 /** A member's token, renewed with its password whenever the gateway stops accepting it. */
 export class Session {
@@ -105,7 +112,8 @@ export class Session {
   private async logIn(): Promise<string> {
     await this.changingPassword;
     if ('token' in this.credentials) return this.credentials.token;
-    const json = { name: this.credentials.member, password: this.credentials.password };
+    const { member: name, password, actingAs } = this.credentials;
+    const json = { name, password, actingAs };
     return (await jsonOf<OpenedSession>(this.rest.fetch({ method: 'POST', path: '/v1/sessions', json })))
       .token;
   }

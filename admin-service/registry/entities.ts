@@ -24,7 +24,7 @@ export interface Versioned {
 export interface Member extends Versioned {
   name: string;
   key: string;
-  role: 'user' | 'administrator' | 'visitor' | 'system';
+  role: 'user' | 'administrator' | 'alliance' | 'visitor' | 'system';
   passwordHash: string | null;
   invitationHash: string | null;
   invitationExpiresAt: Date | null;
@@ -46,8 +46,28 @@ export interface Subscription extends Versioned {
   paused: boolean;
   maxAttempts: number | null;
   maxBacklog: number | null;
-  /** Set while the right includes reading. */
+  /** Set while the member reads, by its right or through an alliance. An alliance itself never does. */
   readerId: number | null;
+  /** False if the member has no right of its own, and reads only through alliances. */
+  isDirect: boolean;
+  /** The alliances whose right to read the member shares. */
+  through: number[];
+}
+
+export interface Alliance {
+  /** The alliance's own row among the members. */
+  memberId: number;
+  founderId: number;
+  leaderId: number;
+  description: string;
+}
+
+export interface Ally {
+  id: number;
+  allianceId: number;
+  memberId: number;
+  /** Null while the member is only invited. */
+  joinedAt: Date | null;
 }
 
 export interface EnabledExtension extends Versioned {
@@ -61,6 +81,8 @@ export interface EnabledExtension extends Versioned {
 export interface Session {
   tokenHash: string;
   memberId: number;
+  /** The alliance that the member acts as. */
+  allianceId: number | null;
   expiresAt: Date;
 }
 
@@ -146,6 +168,22 @@ export const Subscriptions = entity<Subscription>('subscriptions', {
   maxAttempts: 'integer',
   maxBacklog: 'integer',
   readerId: 'integer',
+  isDirect: 'boolean',
+  through: 'jsonb',
+});
+
+export const Alliances = entity<Alliance>('alliances', {
+  memberId: 'integer',
+  founderId: 'integer',
+  leaderId: 'integer',
+  description: 'text',
+});
+
+export const Allies = entity<Ally>('allies', {
+  id: 'integer',
+  allianceId: 'integer',
+  memberId: 'integer',
+  joinedAt: 'timestamptz',
 });
 
 export const EnabledExtensions = entity<EnabledExtension>('enabled_extensions', {
@@ -159,6 +197,7 @@ export const EnabledExtensions = entity<EnabledExtension>('enabled_extensions', 
 export const Sessions = entity<Session>('sessions', {
   tokenHash: 'text',
   memberId: 'integer',
+  allianceId: 'integer',
   expiresAt: 'timestamptz',
 });
 
@@ -181,6 +220,8 @@ export const entities = [
   Members,
   Channels,
   Subscriptions,
+  Alliances,
+  Allies,
   EnabledExtensions,
   Sessions,
   Requests,

@@ -98,8 +98,15 @@ export class Change {
     return Object.assign(row, changed);
   }
 
-  /** A member that can log in: neither the visitor nor the gateway itself. */
+  /** A member that can log in: neither an alliance, the visitor nor the gateway itself. */
   async member(name: string): Promise<Member> {
+    const member = await this.memberOrAlliance(name);
+    if (member.role === 'alliance')
+      throw new QuaysideError('conflict', `${member.name} is an alliance, and this needs a single member`);
+    return member;
+  }
+
+  async memberOrAlliance(name: string): Promise<Member> {
     const member = await this.manager.findOneBy(Members, { key: nameKey(name), endedAt: IsNull() });
     if (!member || !isRegistered(member)) throw notFound('member', name);
     return member;
@@ -124,6 +131,7 @@ export class Change {
   }
 }
 
-export function isRegistered(member: Member): boolean {
-  return member.role === 'user' || member.role === 'administrator';
+/** Whether it has a mailbox and can be given rights. */
+export function isRegistered({ role }: Member): boolean {
+  return role === 'user' || role === 'administrator' || role === 'alliance';
 }

@@ -5,11 +5,12 @@ import type { DecidedRequest, Request, RequestStatus } from '../../sdk/protocol/
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { createChannel } from './channels.js';
 import { type Channel, Channels, type Member, Members, Requests, type StoredRequest } from './entities.js';
+import { grant } from './grants.js';
 import { register } from './members.js';
 import { nameKey, visitorName } from './names.js';
 import type { Change } from './registry.js';
 import { forbidden, requireOrdinary, requireOwner } from './rights.js';
-import { checkRight, findSubscription, startingRight, subscribe } from './subscriptions.js';
+import { checkRight, findSubscription, startingRight } from './subscriptions.js';
 
 type Wish = Pick<StoredRequest, 'kind' | 'subject' | 'details'> & Partial<StoredRequest>;
 
@@ -58,7 +59,8 @@ export async function askForRight(
 ): Promise<Request> {
   requireOrdinary(channel);
   checkRight(channel, member.id, right);
-  if ((await findSubscription(change, channel, member.id))?.right === right) {
+  const present = await findSubscription(change, channel, member.id);
+  if (present?.isDirect && present.right === right) {
     throw new QuaysideError('conflict', `${member.name} already has the right ${right} on ${channel.name}`);
   }
   const details = { member: member.name, channel: { name: channel.name }, right };
@@ -136,7 +138,7 @@ async function fulfil(
   force: boolean | undefined,
 ): Promise<Invitation | undefined> {
   if (requesterId === null) return (await register(change, details.member, details.passwordHash)).invitation;
-  if (channel) await subscribe(change, channel, requesterId, { right: details.right }, force);
+  if (channel) await grant(change, channel, requesterId, { right: details.right }, force);
   else if (details.channel)
     await createChannel(change, await change.memberById(requesterId), details.channel);
   return undefined;

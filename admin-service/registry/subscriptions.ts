@@ -25,7 +25,7 @@ export function checkRight(channel: Channel, memberId: number, right: Right): vo
   }
 }
 
-/** Creates a subscription, or changes the terms given. */
+/** Creates a subscription, or changes the terms given. `grant` does this for alliances too. */
 export async function subscribe(
   change: Change,
   channel: Channel,
@@ -39,25 +39,32 @@ export async function subscribe(
   checkRight(channel, memberId, right);
 
   let readerId = existing?.readerId ?? null;
-  if (includesReading(right)) {
+  const isAlliance = (await change.memberById(memberId)).role === 'alliance';
+  if (existing?.through.length || (includesReading(right) && !isAlliance)) {
     readerId ??= await change.traffic.startReading(change.sql, channel, memberId);
   } else if (existing) {
     await endReading(change, existing, force, 'The recipient lost the right to read');
     readerId = null;
   }
 
-  const fields = { ...terms, right, readerId };
-  if (existing) return { subscription: await change.update(Subscriptions, existing, fields), created: false };
+  const isDirect = terms.right !== undefined || (existing?.isDirect ?? true);
+  const fields = { ...terms, right, readerId, isDirect };
+  if (existing) {
+    const created = isDirect && !existing.isDirect;
+    return { subscription: await change.update(Subscriptions, existing, fields), created };
+  }
   const defaults = { moderation: 'owner', paused: false, maxAttempts: null, maxBacklog: null } as const;
   const subscription = await change.insert(Subscriptions, {
     channelId: channel.id,
     memberId,
+    through: [],
     ...defaults,
     ...fields,
   });
   return { subscription, created: true };
 }
 
+/** Ends it wholly, whatever it rests on. */
 export async function unsubscribe(
   change: Change,
   subscription: Subscription,
@@ -99,6 +106,6 @@ async function endReading(
   await change.traffic.endReading(change.sql, subscription.readerId, reason);
 }
 
-async function lockChannelOf(change: Change, { channelId }: Subscription): Promise<void> {
-  await change.update(Channels, await change.manager.findOneByOrFail(Channels, { id: channelId }));
+export async function lockChannelOf(change: Change, { channelId }: Subscription): Promise<Channel> {
+  return change.update(Channels, await change.manager.findOneByOrFail(Channels, { id: channelId }));
 }

@@ -3,6 +3,7 @@ import { type Caller, route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import { Force, PageOf, Paging } from '../../sdk/protocol/api/common.js';
 import * as api from '../../sdk/protocol/api/members.js';
+import { leaveAll } from '../registry/alliances.js';
 import { type Member, Members } from '../registry/entities.js';
 import { register, unregister } from '../registry/members.js';
 import { requireOneOf } from '../registry/rights.js';
@@ -13,8 +14,8 @@ import type { AdminServices } from './services.js';
 export function presentMember(view: RegistryView, member: Member, caller?: Caller): api.Member {
   return {
     name: member.name,
-    role: member.role === 'administrator' ? 'administrator' : 'user',
-    status: member.passwordHash ? 'active' : 'invited',
+    role: member.role === 'administrator' || member.role === 'alliance' ? member.role : 'user',
+    status: member.passwordHash || member.role === 'alliance' ? 'active' : 'invited',
     registeredAt: member.createdAt.toISOString(),
     quotas: caller?.isAdministrator || caller?.id === member.id ? view.quotasOf(member) : undefined,
   };
@@ -88,6 +89,7 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
           const member = await change.member(params.name);
           requireOneOf(caller, [member.id], 'the member itself');
           await unregister(change, member, query.force ?? false);
+          await leaveAll(change, member, query.force ?? false);
         });
         return { status: 204 };
       },

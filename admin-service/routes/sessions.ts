@@ -15,13 +15,13 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
         method: 'post',
         path: '/v1/sessions',
         operationId: 'logIn',
-        summary: 'Log in',
+        summary: 'Log in, as oneself or to act as an alliance',
         access: 'anyone',
         body: api.Credentials,
         responses: { 201: api.Session },
       },
       async ({ body, request }) => {
-        return { status: 201, body: await authenticator.logIn(body.name, body.password, request.ip ?? '') };
+        return { status: 201, body: await authenticator.logIn(body, request.ip ?? '') };
       },
     ),
     route(
@@ -31,9 +31,12 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
         operationId: 'getOwnMember',
         summary: 'Show who is logged in',
         access: 'member',
-        responses: { 200: api.Member },
+        responses: { 200: api.OwnMember },
       },
-      ({ caller }) => ({ status: 200, body: presentMember(view, view.member(caller.id), caller) }),
+      ({ caller }) => {
+        const member = presentMember(view, view.member(caller.id), caller);
+        return { status: 200, body: { ...member, actingMember: caller.actingMember?.name } };
+      },
     ),
     route(
       {

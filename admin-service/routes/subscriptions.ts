@@ -4,9 +4,16 @@ import { loadPage } from '../../platform/paging.js';
 import * as api from '../../sdk/protocol/api/channels.js';
 import { Force, type Page, PageOf, Paging } from '../../sdk/protocol/api/common.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
-import { type Channel, type Member, type Subscription, Subscriptions } from '../registry/entities.js';
+import {
+  Alliances,
+  type Channel,
+  type Member,
+  type Subscription,
+  Subscriptions,
+} from '../registry/entities.js';
+import { grant, revoke } from '../registry/grants.js';
 import { requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
-import { findSubscription, subscribe, unsubscribe } from '../registry/subscriptions.js';
+import { findSubscription } from '../registry/subscriptions.js';
 import type { AdminServices } from './services.js';
 
 const path = '/v1/channels/{channel}/subscriptions/{member}';
@@ -22,6 +29,10 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
     maxAttempts: subscription.maxAttempts,
     maxBacklog: subscription.maxBacklog,
     since: subscription.createdAt.toISOString(),
+    ...(subscription.through.length > 0 && {
+      through: subscription.through.map((id) => view.member(id).name),
+      direct: subscription.isDirect,
+    }),
   });
 
   const list = (
@@ -57,14 +68,17 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
       async ({ caller, params, query, body }) => {
         const { subscription, created } = await registry.change(async (change) => {
           const channel = await change.channel(params.channel);
-          const member = await change.member(params.member);
-          const isOwn =
-            member.id === caller.id && (await findSubscription(change, channel, member.id)) !== null;
+          const member = await change.memberOrAlliance(params.member);
+          const existing = await findSubscription(change, channel, member.id);
+          const isOwn = member.id === caller.id && existing !== null;
           if (!isOwn || Object.keys(body).some((term) => !subscribersOwnTerms.includes(term))) {
             requireOwner(caller, channel);
             requireOrdinary(channel);
           }
-          return subscribe(change, channel, member.id, body, query.force);
+          // Without terms, the owner means "subscribe", also for a member that reads through an alliance.
+          const isPlainGrant = caller.id === channel.ownerId && Object.keys(body).length === 0;
+          const terms = isPlainGrant && existing ? { right: existing.right } : body;
+          return grant(change, channel, member.id, terms, query.force);
         });
         return { status: created ? 201 : 200, body: present(subscription) };
       },
@@ -98,7 +112,7 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
         method: 'delete',
         path,
         operationId: 'unsubscribe',
-        summary: 'End a subscription (subscriber, owner or administrator)',
+        summary: "End a subscription (subscriber, an alliance's leader, owner or administrator)",
         access: 'member',
         query: Force,
         responses: { 204: 'nothing' },
@@ -106,11 +120,13 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
       async ({ caller, params, query }) => {
         await registry.change(async (change) => {
           const channel = await change.channel(params.channel);
-          const member = await change.member(params.member);
+          const member = await change.memberOrAlliance(params.member);
           const found = await findSubscription(change, channel, member.id);
-          const subscription = requireSubscription(caller, channel, member, found);
+          const alliance = await change.manager.findOneBy(Alliances, { memberId: member.id });
+          const subscriber = { id: alliance?.leaderId ?? member.id, name: member.name };
+          const subscription = requireSubscription(caller, channel, subscriber, found);
           requireOrdinary(channel);
-          await unsubscribe(change, subscription, query.force ?? false, 'The recipient was unsubscribed');
+          await revoke(change, subscription, query.force ?? false, 'The recipient was unsubscribed');
         });
         return { status: 204 };
       },
@@ -153,7 +169,7 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
 function requireSubscription(
   caller: Caller,
   channel: Channel,
-  member: Member,
+  member: Pick<Member, 'id' | 'name'>,
   subscription: Subscription | null | undefined,
 ): Subscription {
   requireOneOf(caller, [member.id, channel.ownerId], 'the subscriber, the owner');

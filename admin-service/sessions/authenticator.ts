@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import { LessThan } from 'typeorm';
+import { IsNull, LessThan, Not } from 'typeorm';
 import type { Caller } from '../../platform/http/route.js';
 import { hashToken, randomToken } from '../../platform/tokens.js';
-import type { Session } from '../../sdk/protocol/api/members.js';
+import type { Credentials, Session } from '../../sdk/protocol/api/members.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
-import { type Member, Members, Sessions } from '../registry/entities.js';
+import { Allies, type Member, Members, Sessions } from '../registry/entities.js';
 import { nameKey } from '../registry/names.js';
 import type { Registry } from '../registry/registry.js';
+import { forbidden } from '../registry/rights.js';
 import type { RegistryView } from '../registry/view.js';
 import { verifyPassword } from './passwords.js';
 import { LoginThrottle } from './throttle.js';
@@ -17,6 +18,8 @@ const sessionMs = 12 * 3_600_000;
 interface Proof {
   memberId: number;
   memberVersion: number;
+  /** The alliance that the member acts as. */
+  allianceId?: number | null;
   expiresAt: Date;
 }
 
@@ -31,25 +34,26 @@ export class Authenticator {
     private readonly view: RegistryView,
   ) {}
 
-  async logIn(name: string, password: string, address: string): Promise<Session> {
+  async logIn({ name, password, actingAs }: Credentials, address: string): Promise<Session> {
     const member = await this.checkPassword(name, password, address);
+    const allianceId = actingAs === undefined ? null : await this.allianceOf(member, actingAs);
     const token = randomToken();
     const expiresAt = new Date(Date.now() + sessionMs);
     // The lock orders this against a password change, which then either prevents the session or ends it.
     const inserted = await this.registry.store.query<unknown[]>(
-      `INSERT INTO sessions (token_hash, member_id, expires_at)
-       SELECT $1, id, $2 FROM members WHERE id = $3 AND password_hash = $4 FOR SHARE RETURNING 1`,
-      [hashToken(token), expiresAt, member.id, member.passwordHash],
+      `INSERT INTO sessions (token_hash, member_id, expires_at, alliance_id)
+       SELECT $1, id, $2, $5 FROM members WHERE id = $3 AND password_hash = $4 FOR SHARE RETURNING 1`,
+      [hashToken(token), expiresAt, member.id, member.passwordHash, allianceId],
     );
     if (inserted.length === 0) throw wrongPassword();
     return { token, expiresAt: expiresAt.toISOString() };
   }
 
   /** On return, no gateway accepts the session's token, and its sockets are closed. */
-  async logOut({ id, session }: Caller): Promise<void> {
+  async logOut({ id, actingMember, session }: Caller): Promise<void> {
     if (session === undefined) return;
     await this.registry.change(async (change) => {
-      await change.update(Members, await change.memberById(id));
+      await change.update(Members, await change.memberById(actingMember?.id ?? id));
       await change.manager.delete(Sessions, { tokenHash: session });
     });
   }
@@ -81,6 +85,13 @@ export class Authenticator {
     await this.registry.store.manager.delete(Sessions, { expiresAt: LessThan(new Date()) });
   }
 
+  private async allianceOf(member: Member, name: string): Promise<number> {
+    const allianceId = this.view.findMember(name)?.id ?? 0;
+    const joined = { allianceId, memberId: member.id, joinedAt: Not(IsNull()) };
+    if (await this.registry.store.manager.existsBy(Allies, joined)) return allianceId;
+    throw forbidden(`${member.name} is not in an alliance ${JSON.stringify(name)}`);
+  }
+
   private async resume(session: string): Promise<Caller> {
     const proof = await this.check(session);
     await this.view.catchUp(proof.memberVersion);
@@ -89,8 +100,10 @@ export class Authenticator {
 
   private async loadSession(session: string): Promise<Proof> {
     const [proof] = await this.registry.store.query<Proof[]>(
-      `SELECT id AS "memberId", version AS "memberVersion", expires_at AS "expiresAt"
-       FROM sessions JOIN members ON id = member_id WHERE token_hash = $1 AND expires_at > $2`,
+      `SELECT id AS "memberId", version AS "memberVersion", alliance_id AS "allianceId", expires_at AS "expiresAt"
+       FROM sessions JOIN members ON id = member_id WHERE token_hash = $1 AND expires_at > $2
+         AND (alliance_id IS NULL OR EXISTS (SELECT FROM allies
+           WHERE alliance_id = sessions.alliance_id AND member_id = members.id AND joined_at IS NOT NULL))`,
       [session, new Date()],
     );
     if (!proof) throw new QuaysideError('unauthenticated', 'The session has ended; log in again');
@@ -119,9 +132,11 @@ export class Authenticator {
       : undefined;
   }
 
-  private callerOf({ memberId }: Proof): Caller {
+  private callerOf({ memberId, allianceId }: Proof): Caller {
     const { id, name, role } = this.view.member(memberId);
-    return { id, name, isAdministrator: role === 'administrator' };
+    if (!allianceId) return { id, name, isAdministrator: role === 'administrator' };
+    const alliance = this.view.member(allianceId);
+    return { id: alliance.id, name: alliance.name, isAdministrator: false, actingMember: { id, name } };
   }
 }
 

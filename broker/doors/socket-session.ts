@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import Type, { type TProperties } from 'typebox';
+import type { Caller } from '../../platform/http/route.js';
 import { publicError } from '../../platform/log.js';
 import { compileCheck } from '../../platform/schema.js';
 import { Identifier, Text } from '../../sdk/protocol/api/common.js';
@@ -51,7 +52,7 @@ export class SocketSession {
     [Name in Operation]: (input: Input<Name>, batches: Contents[]) => unknown;
   } = {
     send: (input, batches) => this.send(input, batches),
-    check: ({ channel }) => void this.services.deliveries.readerOf(this.memberId, channel),
+    check: ({ channel }) => void this.services.deliveries.readerOf(this.caller.id, channel),
     pull: (input) => this.pull(input),
     leave: ({ receiver }) => this.leave(receiver),
     acknowledge: (input) => this.counters.call(this.readerId(input), 'acknowledge', input.ranges),
@@ -62,7 +63,7 @@ export class SocketSession {
 
   constructor(
     private readonly services: DoorServices,
-    private readonly memberId: number,
+    private readonly caller: Caller,
   ) {}
 
   private get counters(): DoorServices['deliveries']['counters'] {
@@ -101,13 +102,13 @@ export class SocketSession {
       round = new ProducerRound(this.services, this.services.intake, numbering.round);
       this.producers.set(numbering.producer, round);
     }
-    return round.send(this.memberId, channel, numbering, contents);
+    return round.send(this.caller, channel, numbering, contents);
   }
 
   private async pull({ channel, receiver, after, maxMessages, maxBytes }: Input<'pull'>): Promise<unknown> {
     const { deliveries } = this.services;
     if (this.isDraining) throw unavailable('The gateway is stopping');
-    const { readerId } = deliveries.readerOf(this.memberId, channel);
+    const { readerId } = deliveries.readerOf(this.caller.id, channel);
     const presence = this.receivers.get(receiver) ?? new AbortController();
     if (!this.receivers.has(receiver) && this.receivers.size >= ceiling.receivers) {
       throw invalid('receivers', `must not be more than ${ceiling.receivers} on one connection`, 'too_large');
@@ -135,7 +136,7 @@ export class SocketSession {
   private readerId({ channel, reader, incarnation }: Reading): number {
     const { deliveries, view } = this.services;
     if (
-      deliveries.readerOf(this.memberId, channel).readerId !== reader ||
+      deliveries.readerOf(this.caller.id, channel).readerId !== reader ||
       incarnation !== view.state.incarnation
     ) {
       throw new QuaysideError('stale_receipt', 'The message belongs to an earlier subscription');

@@ -23,13 +23,11 @@ export class Sockets {
 
   readonly door: SocketDoor = async ({ headers, socket: { remoteAddress = '' } }) => {
     if (this.services.presence.isSidelined) throw unavailable('RabbitMQ cannot be reached');
-    const { id, session: token } = await this.services.authenticator.authenticate(
-      headers.authorization,
-      remoteAddress,
-    );
+    const caller = await this.services.authenticator.authenticate(headers.authorization, remoteAddress);
+    const token = caller.session;
     if (token === undefined) throw new QuaysideError('unauthenticated', "A socket needs a session's token");
     return (socket, transport) => {
-      const session = new SocketSession(this.services, id);
+      const session = new SocketSession(this.services, caller);
       const link = new Link(socket, transport, (operation, payload) => session.respond(operation, payload));
       const connection = { token, link, session };
       this.connections.add(connection);

@@ -1,5 +1,6 @@
 import type { Channel, Member } from '../../admin-service/registry/entities.js';
 import { forbidden, writeAccess } from '../../admin-service/registry/rights.js';
+import type { Caller } from '../../platform/http/route.js';
 import { type Contents, weightOf } from '../../sdk/protocol/batch.js';
 import { invalid, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { checkBodySize, checkHeader, type Header } from '../../sdk/protocol/header.js';
@@ -17,7 +18,10 @@ import { Tickets } from './tickets.js';
 const offlineMs = 15 * 60_000;
 const outboxIdleMs = 60_000;
 
-type Place = Pick<Submission, 'stream' | 'number' | 'after'>;
+interface Origin extends Pick<Caller, 'actingMember'> {
+  /** Where the messages stand in a producer's stream. */
+  place?: Pick<Submission, 'stream' | 'number' | 'after'>;
+}
 
 /** The one way in for messages, whichever door they came through. */
 export class Intake {
@@ -48,9 +52,14 @@ export class Intake {
    * Throws at once if the messages are refused; otherwise they are in line, behind those of earlier calls.
    * The promise rejects only with a retryable error, and the messages may then be published nonetheless.
    */
-  submit(sender: Member, channel: Channel, contents: Contents, place?: Place): Promise<SendAnswer> {
+  submit(
+    sender: Member,
+    channel: Channel,
+    contents: Contents,
+    { place, actingMember }: Origin = {},
+  ): Promise<SendAnswer> {
     this.checkRight(sender, channel);
-    const { headers, ids } = this.checkContents(sender, channel, contents);
+    const { headers, ids } = this.checkContents(sender, channel, contents, actingMember?.name);
     const submission: Submission = {
       ...(place ?? { stream: loneStream(), number: 0, after: 0 }),
       channelId: channel.id,
@@ -65,7 +74,9 @@ export class Intake {
     const weight = weightOf(submission);
     if (weight - contents.bodies.length > 1.1 * limits.parcelBytes)
       throw invalid('headers', 'are too large', 'too_large');
-    const release = this.allowances.admit(sender, headers.length, weight);
+    // An ally spends its own allowance, so that founding alliances is no way around a quota.
+    const spender = actingMember ? this.core.view.member(actingMember.id) : sender;
+    const release = this.allowances.admit(spender, headers.length, weight);
 
     const lane = laneOf(channel);
     this.lanes.ensure(lane);
@@ -85,6 +96,7 @@ export class Intake {
     sender: Member,
     channel: Channel,
     contents: Contents,
+    actingMember: string | undefined,
   ): { headers: Header[]; ids: SendAnswer['ids'] } {
     const { sizes, bodies } = contents;
     if (sizes.length === 0 || sizes.length > limits.batchMessages) {
@@ -97,7 +109,10 @@ export class Intake {
     const headers = contents.headers.map((given, index) => {
       const start = offset;
       offset += sizes[index] ?? 0;
-      if (!previous || previous.given !== given) previous = { given, checked: checkHeader(given) };
+      if (!previous || previous.given !== given) {
+        previous = { given, checked: checkHeader(given) };
+        if (actingMember) previous.checked.marks = { actingMember };
+      }
       if (previous.checked.idempotencyKey === undefined) return previous.checked;
       const id = keyedId(sender.id, channel.id, previous.checked, bodies.subarray(start, offset));
       ids[index] = id;

@@ -1,3 +1,4 @@
+import type { Caller } from '../../platform/http/route.js';
 import type { Contents } from '../../sdk/protocol/batch.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import type { Numbering, SendAnswer } from '../../sdk/protocol/operations.js';
@@ -24,8 +25,8 @@ export class ProducerRound {
     readonly round: number,
   ) {}
 
-  send(senderId: number, channelName: string, numbering: Numbering, contents: Contents): Promise<SendAnswer> {
-    const own = this.submit(senderId, channelName, numbering, contents);
+  send(sender: Caller, channelName: string, numbering: Numbering, contents: Contents): Promise<SendAnswer> {
+    const own = this.submit(sender, channelName, numbering, contents);
     own.catch(ignore);
     const answer = this.latest.then(() => own);
     this.latest = answer;
@@ -33,7 +34,7 @@ export class ProducerRound {
   }
 
   private async submit(
-    senderId: number,
+    { id: senderId, actingMember }: Caller,
     channelName: string,
     numbering: Numbering,
     contents: Contents,
@@ -47,11 +48,8 @@ export class ProducerRound {
     try {
       const channel = view.channelNamed(channelName);
       stream = producerStream(senderId, channel.id, producer);
-      answer = this.intake.submit(view.member(senderId), channel, contents, {
-        stream,
-        number,
-        after: this.after,
-      });
+      const place = { stream, number, after: this.after };
+      answer = this.intake.submit(view.member(senderId), channel, contents, { place, actingMember });
       this.after = number + count;
     } catch (error) {
       if (!(error instanceof QuaysideError)) throw error;

@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import type { Member } from '../../../admin-service/registry/entities.js';
 import { visitorName } from '../../../admin-service/registry/names.js';
-import { route, type Route } from '../../../platform/http/route.js';
+import { type Caller, route, type Route } from '../../../platform/http/route.js';
 import { Sent } from '../../../sdk/protocol/api/messages.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import { limits } from '../../../sdk/protocol/limits.js';
@@ -13,12 +12,13 @@ import { messageInput, readMessage, type Store } from './message-input.js';
 
 const sending = { method: 'post', raw: messageInput, responses: { 201: Sent, 202: Sent } } as const;
 
-export function sendingRoutes({ attachments, intake, view, visitors }: DoorServices): Route[] {
+export function sendingRoutes({ attachments, authenticator, intake, view, visitors }: DoorServices): Route[] {
   async function send(
-    sender: Member,
+    { id, actingMember, session }: Pick<Caller, 'id' | 'actingMember' | 'session'>,
     channelName: string,
     request: IncomingMessage,
   ): Promise<{ status: 201 | 202; body: Sent }> {
+    const sender = view.member(id);
     intake.checkRight(sender, view.channelNamed(channelName));
     const uploaded: string[] = [];
     const store: Store = async (bytes) => {
@@ -33,8 +33,10 @@ export function sendingRoutes({ attachments, intake, view, visitors }: DoorServi
     let verdict: Promise<SendAnswer>;
     try {
       const { header, body } = await reading;
+      // The ally may have left while the body was coming in.
+      if (actingMember && session) await authenticator.check(session);
       const contents = { headers: [header], sizes: [body.length], bodies: body };
-      verdict = intake.submit(view.member(sender.id), view.channelNamed(channelName), contents);
+      verdict = intake.submit(view.member(id), view.channelNamed(channelName), contents, { actingMember });
     } catch (error) {
       // Otherwise each refused attempt would count against the sender's storage quota.
       await attachments.remove(uploaded);
@@ -55,7 +57,7 @@ export function sendingRoutes({ attachments, intake, view, visitors }: DoorServi
         summary: 'Send a message to a channel',
         access: 'member',
       },
-      ({ caller, params, request }) => send(view.member(caller.id), params.channel, request),
+      ({ caller, params, request }) => send(caller, params.channel, request),
     ),
     route(
       {
@@ -65,7 +67,7 @@ export function sendingRoutes({ attachments, intake, view, visitors }: DoorServi
         summary: "Send a message to a member's mailbox",
         access: 'member',
       },
-      ({ caller, params, request }) => send(view.member(caller.id), mailboxName(params.name), request),
+      ({ caller, params, request }) => send(caller, mailboxName(params.name), request),
     ),
     route(
       {

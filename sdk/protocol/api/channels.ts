@@ -57,6 +57,12 @@ export const Subscription = Type.Object({
   member: Type.String(),
   ...terms,
   since: Time,
+  through: Type.Optional(
+    Type.Array(Type.String(), { description: 'The alliances through which the member reads, if any' }),
+  ),
+  direct: Type.Optional(
+    Type.Boolean({ description: "Beside `through`: whether `right` is the member's own" }),
+  ),
 });
 export type Subscription = Static<typeof Subscription>;
 

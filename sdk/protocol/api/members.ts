@@ -8,7 +8,12 @@ const GivenPassword = Type.String({ format: 'text', maxLength: 1024 });
 const Quota = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
 const Rate = Type.Integer({ minimum: 1, maximum: 1_000_000_000 });
 
-export const Credentials = Input({ name: Identifier, password: GivenPassword });
+export const Credentials = Input({
+  name: Identifier,
+  password: GivenPassword,
+  actingAs: Type.Optional(Type.String({ ...Identifier, description: 'An alliance that the member is in' })),
+});
+export type Credentials = Static<typeof Credentials>;
 
 export const Session = Type.Object({ token: Type.String(), expiresAt: Time });
 export type Session = Static<typeof Session>;
@@ -18,13 +23,20 @@ export type Quotas = Static<typeof Quotas>;
 
 export const Member = Type.Object({
   name: Type.String(),
-  role: Type.Enum(['user', 'administrator']),
+  role: Type.Enum(['user', 'administrator', 'alliance']),
   status: Type.Enum(['invited', 'active']),
   registeredAt: Time,
   /** Shown to the member itself and to administrators. */
   quotas: Type.Optional(Quotas),
 });
 export type Member = Static<typeof Member>;
+
+export const OwnMember = Type.Object({
+  ...Member.properties,
+  actingMember: Type.Optional(
+    Type.String({ description: 'Who acts, if the session is that of an alliance' }),
+  ),
+});
 
 export const NewMember = Input({ name: Name, password: Type.Optional(NewPassword) });
 export type NewMember = Static<typeof NewMember>;
