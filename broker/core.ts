@@ -1,5 +1,6 @@
+import type { Chains } from '../admin-service/extensions/chains.js';
 import type { RegistryView } from '../admin-service/registry/view.js';
-import type { AdmitStep } from '../extensions/step.js';
+import type { Performer } from '../extensions/task.js';
 import type { Database } from '../platform/database.js';
 import type { Log } from '../platform/log.js';
 import type { Rabbit } from './amqp/rabbit.js';
@@ -13,6 +14,7 @@ export interface Core {
   view: RegistryView;
   presence: Presence;
   peers: Peers;
-  steps: readonly AdmitStep[];
+  chains: Chains;
+  workshop: Performer;
   log: Log;
 }

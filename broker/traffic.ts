@@ -1,3 +1,4 @@
+import type { Chains } from '../admin-service/extensions/chains.js';
 import type { Traffic } from '../admin-service/registry/traffic.js';
 import { onlyRow, type Sql } from '../platform/database.js';
 import {
@@ -11,9 +12,10 @@ import { type Addressee, tallyParts, tellSenders } from './delivery/non-deliveri
 import { laneOf } from './interceptor/submission.js';
 import { rejectAllWaiting } from './journal/held.js';
 import { postNotices } from './journal/notices.js';
+import { record } from './journal/recording.js';
 
 /** The message path's side of a change to the registry. */
-export const traffic: Traffic = {
+export const trafficOf = (chains: Chains): Traffic => ({
   async openChannel(sql, channel) {
     await sql.query('INSERT INTO channel_heads (channel_id, lane) VALUES ($1, $2)', [
       channel.id,
@@ -29,7 +31,9 @@ export const traffic: Traffic = {
     );
   },
 
-  closeChannel: rejectAllWaiting,
+  async closeChannel(sql, channel, reason) {
+    await record(sql, chains.on(channel.id).recorders, await rejectAllWaiting(sql, channel, reason));
+  },
 
   async startReading(sql, channel, memberId) {
     const rows = await sql.query<{ id: number }>(
@@ -75,7 +79,7 @@ export const traffic: Traffic = {
   describeBacklog,
 
   notify: (sql, to, notice) => postNotices(sql, [{ to, notice }]),
-};
+});
 
 async function count(sql: Sql, rowsOf: string, id: number): Promise<number> {
   return onlyRow(await sql.query<{ count: number }>(`SELECT count(*) FROM ${rowsOf}`, [id])).count;

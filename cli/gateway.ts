@@ -2,11 +2,13 @@ import { setMaxListeners } from 'node:events';
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import { Chains } from '../admin-service/extensions/chains.js';
 import { found } from '../admin-service/registry/founding.js';
 import { openStore, Registry, registryTopic } from '../admin-service/registry/registry.js';
 import { RegistryView } from '../admin-service/registry/view.js';
 import { loadCompiled } from '../admin-service/resources/store.js';
 import { adminRoutes } from '../admin-service/routes/index.js';
+import { confineAlliances } from '../admin-service/sessions/acting.js';
 import { Authenticator } from '../admin-service/sessions/authenticator.js';
 import { VisitorLimit } from '../admin-service/sessions/visitors.js';
 import { Rabbit } from '../broker/amqp/rabbit.js';
@@ -18,18 +20,22 @@ import { Deliveries } from '../broker/delivery/deliveries.js';
 import { messageRoutes } from '../broker/doors/http/index.js';
 import type { DoorServices } from '../broker/doors/services.js';
 import { Sockets } from '../broker/doors/socket.js';
+import { hostOf } from '../broker/extensions/surroundings.js';
 import { Intake } from '../broker/intake/intake.js';
 import { Lanes } from '../broker/interceptor/lanes.js';
 import { pendingTopic } from '../broker/journal/pending.js';
-import { traffic } from '../broker/traffic.js';
+import { trafficOf } from '../broker/traffic.js';
 import { startUpkeep } from '../broker/upkeep/upkeep.js';
-import type { AdmitStep } from '../extensions/step.js';
+import { withActionsRecorded } from '../extensions/audit/actions.js';
+import type { Host } from '../extensions/built-in.js';
+import { builtIns } from '../extensions/built-ins.js';
+import { Repository } from '../extensions/repository.js';
 import { Workshop } from '../extensions/workshop/workshop.js';
 import { migrate } from '../migrations/index.js';
 import { Database } from '../platform/database.js';
 import { createApplication } from '../platform/http/application.js';
 import { Listener } from '../platform/http/listener.js';
-import { createLog } from '../platform/log.js';
+import { createLog, type Log } from '../platform/log.js';
 import { listen } from '../platform/notifications.js';
 import { Routine } from '../platform/routine.js';
 import type { Settings } from '../platform/settings.js';
@@ -38,6 +44,11 @@ import { socketPath } from '../sdk/protocol/operations.js';
 import { withStatusRoutes } from './status-routes.js';
 
 const drainMs = 6000;
+
+interface Administration {
+  registry: Registry;
+  host: Host;
+}
 
 export interface RunningGateway {
   url: string;
@@ -49,7 +60,6 @@ export interface RunningGateway {
 export async function startGateway(
   settings: Settings,
   log = createLog(settings.logLevel),
-  steps: readonly AdmitStep[] = [],
 ): Promise<RunningGateway> {
   // V8 counts passing buffers against a limit that it sets just above the small heap, and so would collect without pause.
   setFlagsFromString('--heap-growing-percent=150');
@@ -60,9 +70,10 @@ export async function startGateway(
     teardown.add(() => listener.close());
     const isWildcard = ['0.0.0.0', '::'].includes(settings.host);
     const address = settings.advertisedUrl ?? urlOf(isWildcard ? hostname() : settings.host, port);
-    const { core, registry } = await startCore(settings, address, { log, steps }, teardown);
-    const services = startMessagePath(settings, core, registry, teardown);
-    openDoors(settings, listener, services, registry, teardown);
+    const { core, registry } = await startCore(settings, address, log, teardown);
+    const host = hostOf(core, settings.secretKey);
+    const services = startMessagePath(settings, core, { registry, host }, teardown);
+    openDoors(settings, listener, services, { registry, host }, teardown);
     return { url: urlOf(settings.host, port), stop: () => teardown.run() };
   } catch (error) {
     await teardown.run();
@@ -73,7 +84,7 @@ export async function startGateway(
 async function startCore(
   settings: Settings,
   address: string,
-  { log, steps }: Pick<Core, 'log' | 'steps'>,
+  log: Log,
   teardown: Teardown,
 ): Promise<{ core: Core; registry: Registry }> {
   await migrate(settings.databaseUrl);
@@ -82,24 +93,27 @@ async function startCore(
   const database = new Database(settings.databaseUrl, 16);
   teardown.add(() => database.close());
   const view = await RegistryView.load(store);
+  const workshop = new Workshop({ loadResource: (pinned) => loadCompiled(database, pinned), log });
+  teardown.add(() => workshop.close());
+  const chains = new Chains(view, await Repository.load(settings.extensions, workshop, log));
   const rabbit = new Rabbit(settings.amqpUrls, view.state.installation, log);
   teardown.add(() => rabbit.close());
   const presence = new Presence(settings.databaseUrl, address, view, rabbit, log);
   teardown.add(() => presence.stop());
   await presence.start();
-  const registry = new Registry(store, traffic, (version) => presence.untilInForce(version));
+  const registry = new Registry(store, trafficOf(chains), (version) => presence.untilInForce(version));
   await found(registry, settings.adminPassword);
   await view.refresh();
 
   const peers = new Peers(presence.self, settings.secretKey, log);
   teardown.add(() => peers.close());
-  return { core: { database, rabbit, view, presence, peers, steps, log }, registry };
+  return { core: { database, rabbit, view, presence, peers, chains, workshop, log }, registry };
 }
 
 function startMessagePath(
   settings: Settings,
   core: Core,
-  registry: Registry,
+  { registry, host }: Administration,
   teardown: Teardown,
 ): DoorServices {
   const lanes = new Lanes(core);
@@ -107,7 +121,12 @@ function startMessagePath(
   const intake = new Intake(core, lanes);
   const authenticator = new Authenticator(registry, core.view);
   const routines = [
-    ...startUpkeep(core, lanes, deliveries),
+    ...startUpkeep(
+      core,
+      lanes,
+      deliveries,
+      builtIns.flatMap((extension) => extension.chores?.(host) ?? []),
+    ),
     new Routine('Removing old sessions', 3_600_000, core.log, () => authenticator.removeExpiredSessions()),
   ];
   const listening = new AbortController();
@@ -131,18 +150,21 @@ function openDoors(
   settings: Settings,
   listener: Listener,
   services: DoorServices,
-  registry: Registry,
+  { registry, host }: Administration,
   teardown: Teardown,
 ): void {
   const { authenticator, database, log, peers } = services;
-  const workshop = new Workshop({ loadResource: (pinned) => loadCompiled(database, pinned), log });
-  teardown.add(() => workshop.close());
+
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const routes = [
-    ...messageRoutes(services),
-    ...adminRoutes({ ...services, registry, workshop, sql: database }),
-  ];
+  const routes = withActionsRecorded(
+    host,
+    confineAlliances([
+      ...messageRoutes(services),
+      ...adminRoutes({ ...services, registry, sql: database }),
+      ...builtIns.flatMap((extension) => extension.routes?.(host) ?? []),
+    ]),
+  );
   const application = createApplication({
     routes: withStatusRoutes(services, stopping.signal, routes),
     authenticate: (authorization, address) => authenticator.authenticate(authorization, address),

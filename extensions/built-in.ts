@@ -54,7 +54,7 @@ export interface Host {
     catchUp(): Promise<void>;
   };
   enabledOn(channelId: number, extension: string): Enabled | undefined;
-  /** An enabled extension's state under a prefix, in the order in which the keys were first set. */
+  /** An enabled extension's state under a prefix such as `open:`, which has a colon, in the order in which the keys were first set. */
   listState(
     enabled: Enabled,
     prefix: string,

@@ -30,13 +30,14 @@ export class CreateExtensions1798848000000 implements MigrationInterface {
         wake_at timestamptz,
         PRIMARY KEY (enabled_id, key)
       );
-      CREATE INDEX ON extension_state (enabled_id, position);
+      CREATE INDEX ON extension_state (enabled_id, split_part(key, ':', 1), position);
       CREATE INDEX ON extension_state (enabled_id, wake_at) WHERE wake_at IS NOT NULL;
       CREATE INDEX ON extension_state (wake_at) WHERE wake_at IS NOT NULL;
 
-      -- The stage is the first that the message has yet to pass.
+      -- The stage is the first that the message has yet to pass; the enabled extension is the one that sent it here.
       ALTER TABLE pending
         ADD stage text NOT NULL DEFAULT 'publication',
+        ADD enabled_id integer,
         ADD priority smallint NOT NULL DEFAULT 0,
         ADD not_before timestamptz,
         ADD held_by text,
@@ -53,7 +54,7 @@ export class CreateExtensions1798848000000 implements MigrationInterface {
     await runner.query(`
       ALTER TABLE members DROP keys;
       ALTER TABLE journal DROP keep_until;
-      ALTER TABLE pending DROP stage, DROP priority, DROP not_before, DROP held_by, DROP reason;
+      ALTER TABLE pending DROP stage, DROP enabled_id, DROP priority, DROP not_before, DROP held_by, DROP reason;
       DROP TABLE extension_state, enabled_extensions;
       DROP SEQUENCE extension_state_versions;
       CREATE TABLE extension_state (id text COLLATE "C" PRIMARY KEY, version bigint NOT NULL, json text);

@@ -13,6 +13,8 @@ export interface Settings {
   secretKey: string;
   /** Addresses or subnets whose X-Forwarded-For is believed. */
   trustedProxies: string[];
+  /** Modules with further extensions: paths, or names of packages. */
+  extensions: string[];
   logLevel: string;
 }
 
@@ -53,6 +55,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     adminPassword: optional('QUAYSIDE_ADMIN_PASSWORD', ...atLeast(shortestPassword)),
     secretKey: required('QUAYSIDE_SECRET_KEY', ...atLeast(32)),
     trustedProxies: list(proxies ?? ''),
+    extensions: list(optional('QUAYSIDE_EXTENSIONS', 'modules, separated by commas', () => true) ?? ''),
     logLevel:
       optional('QUAYSIDE_LOG_LEVEL', logLevels.join(' or '), (level) => logLevels.includes(level)) ?? 'info',
   };

@@ -1,7 +1,14 @@
 import { IsNull } from 'typeorm';
 import type { NewChannel } from '../../sdk/protocol/api/channels.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
-import { type Channel, Channels, type Member, Requests, Subscriptions } from './entities.js';
+import {
+  type Channel,
+  Channels,
+  EnabledExtensions,
+  type Member,
+  Requests,
+  Subscriptions,
+} from './entities.js';
 import { nameKey } from './names.js';
 import type { Change } from './registry.js';
 import {
@@ -96,6 +103,11 @@ export async function destroyChannel(
   }
   await change.traffic.closeChannel(change.sql, channel, reason);
   for (const subscription of subscriptions) await unsubscribe(change, subscription, true, reason);
+  for (const enabled of await change.manager.findBy(EnabledExtensions, {
+    channelId: channel.id,
+    endedAt: IsNull(),
+  }))
+    await change.update(EnabledExtensions, enabled, { endedAt: new Date() });
   const closed = { status: 'rejected', reason, decidedAt: new Date() } as const;
   await change.manager.update(Requests, { channelId: channel.id, status: 'pending' }, closed);
 }

@@ -1,5 +1,6 @@
 import type { Route } from '../../platform/http/route.js';
 import { channelRoutes } from './channels.js';
+import { extensionRoutes } from './extensions.js';
 import { memberRoutes } from './members.js';
 import { policyRoutes } from './policy.js';
 import { requestRoutes } from './requests.js';
@@ -18,6 +19,7 @@ export function adminRoutes(services: AdminServices): Route[] {
     channelRoutes,
     subscriptionRoutes,
     requestRoutes,
+    extensionRoutes,
     allianceRoutes,
     keyRoutes,
     resourceRoutes,

@@ -45,7 +45,7 @@ export function policyRoutes({ registry, view }: AdminServices): Route[] {
       },
       ({ params, body }) =>
         registry.change(async (change) => {
-          const member = await change.member(params.name);
+          const member = await change.memberOrAlliance(params.name);
           const given = Object.entries({ ...member.quotas, ...body }).filter(([, quota]) => quota !== null);
           await change.update(Members, member, { quotas: Object.fromEntries(given) });
           return { status: 200, body: view.quotasOf(member) };

@@ -1,5 +1,6 @@
 import type { Performer } from '../../extensions/task.js';
 import type { Sql } from '../../platform/database.js';
+import type { Chains } from '../extensions/chains.js';
 import type { Registry } from '../registry/registry.js';
 import type { RegistryView } from '../registry/view.js';
 import type { Authenticator } from '../sessions/authenticator.js';
@@ -10,6 +11,7 @@ export interface AdminServices {
   view: RegistryView;
   authenticator: Authenticator;
   visitors: VisitorLimit;
+  chains: Chains;
   workshop: Performer;
   sql: Sql;
 }

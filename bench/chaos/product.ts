@@ -13,8 +13,8 @@ export const safeguards: Record<string, { file: string; text: string; replacemen
   },
   moderation: {
     file: 'broker/interceptor/judge.js',
-    text: "access === 'direct' && !plan.waitingSenders.has(run.senderId)",
-    replacement: 'true',
+    text: "isModerated: access === 'moderated'",
+    replacement: 'isModerated: false',
   },
   'redelivery-mark': {
     file: 'broker/delivery/dispatcher.js',

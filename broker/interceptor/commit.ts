@@ -1,25 +1,31 @@
-import type { Sql } from '../../platform/database.js';
+import type { Ledger } from '../../extensions/engine/ledger.js';
+import { onlyRow, type Sql } from '../../platform/database.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Core } from '../core.js';
+import { storeState } from '../extensions/state.js';
 import { entryValues, insertEntriesSql } from '../journal/entry.js';
 import { releaseApproved } from '../journal/held.js';
 import { keyHashOf } from '../journal/identity.js';
 import { postNotices } from '../journal/notices.js';
 import { insertPending } from '../journal/pending.js';
+import { record } from '../journal/recording.js';
 import type { NewKey } from './judge.js';
 import type { ChannelPlan } from './plan.js';
-import { StateConflict, type VersionedState } from './state.js';
 
 export interface Commit {
   lease: Lease;
   plans: ChannelPlan[];
   keys: NewKey[];
-  state: VersionedState;
+  ledger: Ledger;
   heads: { channelId: number; last: number; confirmed: number }[];
 }
 
 /** What `hold_channels` raises. */
 const registryChanged = 'QL002';
+const deadlock = '40P01';
+
+/** A pending row was withdrawn, or has expired, since it was loaded. */
+class RowsGone extends Error {}
 
 // PostgreSQL runs the closing SELECT first, so the locks are held before anything is written.
 const journalSql = `
@@ -40,33 +46,47 @@ const journalSql = `
   SELECT hold_lease('lane', $7, $8), hold_channels($9, $10)`;
 
 /**
- * Writes plans to the journal, all or none. Returns false, having written nothing, if the rights or the state that
- * they rest on have changed; those are then up to date. Plain traffic takes a single statement.
+ * Writes plans to the journal, all or none. Returns false, having written nothing, if the rights, the state or the
+ * pending rows that they rest on have changed. Plain traffic takes a single statement.
  */
 export async function commit({ database, view }: Core, work: Commit): Promise<boolean> {
-  const postings = work.plans.flatMap((plan) => plan.postings);
-  const touchesPending = work.plans.some(({ waiting, released }) => waiting.length + released.length > 0);
-  const isPlain = !touchesPending && postings.length === 0 && !work.state.isUsed;
+  const { plans, ledger } = work;
+  const postings = plans.flatMap((plan) => plan.postings);
+  const dispatched = plans.flatMap(({ aftermath }) => aftermath.dispatched);
+  const hasMore = plans.some(
+    ({ waiting, released, recorded }) => waiting.length + released.length + recorded.length > 0,
+  );
   try {
-    if (isPlain) {
+    if (!hasMore && postings.length + dispatched.length + ledger.read.length === 0) {
       await writeJournal(database, work);
-    } else {
-      await database.transaction(async (sql) => {
-        await writeJournal(sql, work);
-        await work.state.write(sql);
-        for (const plan of work.plans) await writePending(sql, plan);
-        await postNotices(sql, postings);
-      });
+      return true;
     }
-    return true;
+    return await database.transaction(async (sql) => {
+      if (!(await storeState(sql, ledger))) return false;
+      await writeJournal(sql, work);
+      for (const plan of plans) {
+        await writePending(sql, plan);
+        await record(sql, plan.chain.recorders, plan.recorded);
+      }
+      await insertPending(sql, dispatched);
+      await postNotices(sql, postings);
+      return true;
+    });
   } catch (error) {
-    if ((error as { code?: string }).code === registryChanged) await view.refresh();
-    else if (!(error instanceof StateConflict)) throw error;
+    const { code } = error as { code?: string };
+    if (code === registryChanged) await view.refresh();
+    else if (code !== deadlock && !(error instanceof RowsGone)) throw error;
     return false;
   }
 }
 
 async function writeJournal(sql: Sql, { lease, plans, keys, heads }: Commit): Promise<void> {
+  // An extension that is enabled on another channel changes with that channel's version.
+  const channels = plans.flatMap(({ channel, chain }) => [
+    channel,
+    ...[...chain.links, ...chain.taps].map((link) => link.channel),
+  ]);
+  const versions = new Map(channels.map(({ id, version }) => [id, version]));
   const values = [
     ...entryValues(plans.flatMap(({ entries }) => entries)),
     heads.map(({ channelId }) => channelId),
@@ -75,21 +95,25 @@ async function writeJournal(sql: Sql, { lease, plans, keys, heads }: Commit): Pr
     JSON.stringify(keys.map((key) => ({ ...key, hash: keyHashOf(key.id) }))),
     lease.key,
     lease.epoch,
-    plans.map(({ channel }) => channel.id),
-    plans.map(({ channel }) => channel.version),
+    [...versions.keys()],
+    [...versions.values()],
   ];
   await sql.query(journalSql, values, 'journal');
 }
 
 async function writePending(sql: Sql, { channel, waiting, released }: ChannelPlan): Promise<void> {
   if (released.length > 0) {
-    await sql.query(
+    const rows = await sql.query<{ count: number }>(
       `WITH released AS (SELECT * FROM json_to_recordset($1) AS row (position bigint, sequence bigint)),
-       ended AS (DELETE FROM pending WHERE position IN (SELECT position FROM released WHERE sequence IS NULL))
-       UPDATE pending SET sequence = released.sequence FROM released
-       WHERE pending.position = released.position AND released.sequence IS NOT NULL`,
+       ended AS (
+         DELETE FROM pending WHERE position IN (SELECT position FROM released WHERE sequence IS NULL) RETURNING 1),
+       numbered AS (
+         UPDATE pending SET sequence = released.sequence FROM released
+         WHERE pending.position = released.position AND released.sequence IS NOT NULL RETURNING 1)
+       SELECT (SELECT count(*) FROM ended) + (SELECT count(*) FROM numbered) AS count`,
       [JSON.stringify(released)],
     );
+    if (onlyRow(rows).count < released.length) throw new RowsGone();
   }
   await insertPending(sql, waiting);
   const approvedSenders = new Set(

@@ -24,6 +24,9 @@ export class Head {
   }
 }
 
+/** Pending rows that their sender's next message must not overtake. One that is approved for a time of its own stands aside. */
+const isInLine = `sequence IS NULL AND redriven_to IS NULL AND (NOT approved OR (not_before IS NULL AND enabled_id IS NULL))`;
+
 /** The heads of the given channels, or else of those in a lane that have unconfirmed messages. */
 export async function loadHeads(
   sql: Sql,
@@ -31,7 +34,7 @@ export async function loadHeads(
 ): Promise<Head[]> {
   const rows = await sql.query<{ channelId: number; last: number; confirmed: number; senders: number[] }>(
     `SELECT channel_id AS "channelId", last_sequence AS last, confirmed_through AS confirmed,
-       ARRAY(SELECT DISTINCT sender_id FROM pending WHERE channel_id = head.channel_id) AS senders
+       ARRAY(SELECT DISTINCT sender_id FROM pending WHERE channel_id = head.channel_id AND ${isInLine}) AS senders
      FROM channel_heads AS head
      WHERE ${'lane' in which ? 'lane = $1 AND confirmed_through < last_sequence' : 'channel_id = ANY ($1)'}`,
     ['lane' in which ? which.lane : which.channelIds],
@@ -41,7 +44,7 @@ export async function loadHeads(
 
 export async function isWaiting(sql: Sql, channelId: number, senderId: number): Promise<boolean> {
   const rows = await sql.query(
-    `SELECT FROM pending WHERE channel_id = $1 AND sender_id = $2 AND sequence IS NULL AND redriven_to IS NULL LIMIT 1`,
+    `SELECT FROM pending WHERE channel_id = $1 AND sender_id = $2 AND ${isInLine} LIMIT 1`,
     [channelId, senderId],
   );
   return rows.length > 0;

@@ -1,24 +1,30 @@
 import { LRUCache } from 'lru-cache';
 import { writeAccess } from '../../admin-service/registry/rights.js';
+import { type Surroundings, Trial } from '../../extensions/engine/trial.js';
+import { sum } from '../../sdk/protocol/batch.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Core } from '../core.js';
-import { Admission } from './admission.js';
+import { loadAlarms } from '../extensions/state.js';
+import { surroundingsOf } from '../extensions/surroundings.js';
 import { commit } from './commit.js';
-import { loadDue, type Release } from './due.js';
+import { loadDue } from './due.js';
 import type { FanOut } from './fan-out.js';
 import { type Head, isWaiting, loadHeads } from './head.js';
-import { Judge, type Judgement } from './judge.js';
-import { ChannelPlan } from './plan.js';
-import { loadPrecedents } from './precedents.js';
-import { VersionedState } from './state.js';
+import { Allowance, Portion } from './pace.js';
+import { makePass, type Pass, type Work } from './pass.js';
+import { copyOf, loadPrecedents } from './precedents.js';
 import type { Submission } from './submission.js';
 
-export interface Round {
-  /** One for each submission, in their order. */
-  judgements: (Judgement & { head: Head })[];
-  plans: ChannelPlan[];
-  releasedAny: boolean;
+export interface Round extends Pick<Pass, 'judgements' | 'plans'> {
+  /** Whether more may be due. */
+  due: Due;
   sawNew: boolean;
+}
+
+/** What in PostgreSQL waits for a lane: pending rows, and keys of extensions' state whose time has come. */
+export interface Due {
+  rows: boolean;
+  alarms: boolean;
 }
 
 /** Numbers a lane's messages: each round decides what has come in, and commits that to the journal once. */
@@ -26,14 +32,18 @@ export class Interceptor {
   private readonly heads = new Map<number, Head>();
   /** Heads with messages whose confirmation PostgreSQL does not know of yet. */
   readonly unsettled = new Set<Head>();
-  private readonly state = new VersionedState();
+  readonly portion = new Portion();
+  private readonly allowance = new Allowance();
+  private readonly surroundings: Surroundings;
   private readonly nextNumbers = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
   constructor(
     private readonly core: Core,
     private readonly lease: Lease,
     private readonly fanOut: FanOut,
-  ) {}
+  ) {
+    this.surroundings = surroundingsOf(core);
+  }
 
   get hasConfirmsToStore(): boolean {
     for (const head of this.unsettled) if (head.confirmed.through > head.storedThrough) return true;
@@ -54,65 +64,76 @@ export class Interceptor {
     return head;
   }
 
-  async round(submissions: Submission[], withDueRows: boolean): Promise<Round> {
+  isOnProbation(channelId: number): boolean {
+    return this.fanOut.isOnProbation(channelId);
+  }
+
+  /** Plans and commits; and does so again, with the findings so far, if what the plans rest on has changed meanwhile. */
+  async round(submissions: Submission[], due: Due): Promise<Round> {
+    const trial = new Trial(this.surroundings);
     for (;;) {
-      const round = await this.attempt(submissions, withDueRows ? await this.loadDue() : []);
-      if (round) return round;
+      const work = { submissions, ...(await this.loadDue(due, trial)) };
+      const pass = await this.plan(trial, work);
+      if (!(await this.commit(pass, trial))) continue;
+
+      for (const [stream, next] of pass.judge.precedents.nextNumbers) this.nextNumbers.set(stream, next);
+      const released = sum(work.releases.map(({ positions }) => positions.length));
+      this.allowance.spend(released);
+      this.portion.adapt(
+        released + work.alarms.length + sum(submissions.map(({ sizes }) => sizes.length)),
+        trial.spentMs,
+      );
+      return {
+        ...pass,
+        due: { rows: released > 0, alarms: work.alarms.length > 0 },
+        sawNew: pass.judge.sawNew,
+      };
     }
   }
 
-  private async loadDue(): Promise<Release[]> {
-    const releases = await loadDue(this.core.database, this.lease.key);
-    if (releases.length > 0) await this.core.view.catchUp();
-    return releases;
+  private async loadDue(due: Due, { now }: Trial): Promise<Omit<Work, 'submissions'>> {
+    const { chains, database, view } = this.core;
+    const lane = this.lease.key;
+    const { hasSteps, traits } = chains.on(lane);
+    const paced = traits.perSecond === undefined ? Infinity : this.allowance.available(traits.perSecond);
+    const most = Math.min(paced, hasSteps ? this.portion.size : Infinity);
+    const releases = due.rows && most > 0 ? await loadDue(database, lane, most) : [];
+    const alarms = due.alarms ? await loadAlarms(database, lane, now, this.portion.size) : [];
+    if (releases.length + alarms.length > 0) await view.catchUp();
+    return { releases, alarms };
   }
 
-  /** Undefined if the registry or extension state changed meanwhile. */
-  private async attempt(submissions: Submission[], releases: Release[]): Promise<Round | undefined> {
-    const { database, view } = this.core;
-    const channelIds = [...new Set([...releases, ...submissions].map(({ channelId }) => channelId))];
+  private async plan(trial: Trial, work: Work): Promise<Pass> {
+    const { chains, database, view } = this.core;
+    const { submissions, releases, alarms } = work;
+    const channelIds = [
+      ...new Set([
+        ...[...releases, ...submissions].map(({ channelId }) => channelId),
+        ...alarms.map(({ enabledId }) => chains.link(enabledId).channel.id),
+      ]),
+    ];
     const unknown = channelIds.filter((id) => !this.heads.has(id));
     if (unknown.length > 0) await this.load({ channelIds: unknown });
     await this.forgetSendersNoLongerWaiting(submissions);
     const precedents = await loadPrecedents(database, submissions, (stream) => this.nextNumbers.get(stream));
     const isUnbound = (id: number): boolean => !this.fanOut.isBound(id, view.readersOf(id));
-    for (let id = channelIds.find(isUnbound); id !== undefined; id = channelIds.find(isUnbound))
-      await this.fanOut.bind(this.head(id));
-
-    // From here to the commit nothing waits, so the plans see one version of the registry.
-    const plans = new Map<number, ChannelPlan>();
-    const planFor = (id: number): ChannelPlan => {
-      const plan =
-        plans.get(id) ??
-        new ChannelPlan(this.head(id), view.channel(id), view.readersOf(id), this.fanOut.isOnProbation(id));
-      plans.set(id, plan);
-      return plan;
-    };
-    for (const release of releases) planFor(release.channelId).release(release);
-    const admissionTo = (channel: string): Admission =>
-      new Admission(channel, this.core.steps, this.state, precedents.attachments);
-    const judge = new Judge(view, precedents, admissionTo);
-    const judgements = submissions.map((submission) => {
-      const plan = planFor(submission.channelId);
-      return { ...judge.decide(plan, submission), head: plan.head };
-    });
-
-    if (!(await this.commit([...plans.values()], judge))) return undefined;
-    for (const [stream, next] of precedents.nextNumbers) this.nextNumbers.set(stream, next);
-    return { judgements, plans: [...plans.values()], releasedAny: releases.length > 0, sawNew: judge.sawNew };
+    for (;;) {
+      for (let id = channelIds.find(isUnbound); id !== undefined; id = channelIds.find(isUnbound))
+        await this.fanOut.bind(this.head(id));
+      const pass = trial.pass(() => makePass(this.core, this, trial, work, copyOf(precedents)));
+      if (await trial.lacksNothing()) return pass;
+    }
   }
 
-  private async commit(plans: ChannelPlan[], judge: Judge): Promise<boolean> {
+  private async commit({ plans, judge }: Pass, { ledger }: Trial): Promise<boolean> {
     const lastSequences = new Map(plans.map((plan) => [plan.head, plan.lastSequence]));
     const heads = [...new Set([...lastSequences.keys(), ...this.unsettled])].map((head) => {
       const last = lastSequences.get(head) ?? head.lastSequence;
       return { head, channelId: head.channelId, last, confirmed: head.confirmed.through };
     });
     if (heads.length === 0) return true;
-    const { lease, state } = this;
-    const isCommitted = await commit(this.core, { lease, plans, keys: judge.newKeys, heads, state });
-    state.endAttempt(isCommitted);
-    if (!isCommitted) return false;
+    const keys = [...judge.newKeys.values()];
+    if (!(await commit(this.core, { lease: this.lease, plans, keys, heads, ledger }))) return false;
 
     for (const { head, last, confirmed } of heads) {
       head.lastSequence = last;

@@ -1,14 +1,17 @@
 import { writeAccess } from '../../admin-service/registry/rights.js';
 import type { RegistryView } from '../../admin-service/registry/view.js';
+import type { Trial } from '../../extensions/engine/trial.js';
 import { type Batch, headerAt, sliceBatch } from '../../sdk/protocol/batch.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
+import type { Header } from '../../sdk/protocol/header.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import { type Entry, rejection, sequenceOf, sliceOutcome } from '../journal/entry.js';
 import { keyHashOf } from '../journal/identity.js';
 import { runsOf } from '../journal/lookup.js';
-import type { Admission } from './admission.js';
+import { Course } from './course.js';
 import { type ChannelPlan, numberedAs } from './plan.js';
 import { append, type Precedents } from './precedents.js';
+import { type Ruling, Runs } from './ruling.js';
 import type { Submission } from './submission.js';
 
 export interface Judgement {
@@ -27,14 +30,14 @@ export interface NewKey {
 
 /** Decides submissions, in the order of the owner queue: duplicates, then admission, then moderation. */
 export class Judge {
-  readonly newKeys: NewKey[] = [];
+  readonly newKeys = new Map<string, NewKey>();
   /** Whether it has met a message for the first time. */
   sawNew = false;
 
   constructor(
     private readonly view: RegistryView,
-    private readonly precedents: Precedents,
-    private readonly admissionTo: (channel: string) => Admission,
+    readonly precedents: Precedents,
+    private readonly trial: Trial,
   ) {}
 
   decide(plan: ChannelPlan, submission: Submission): Judgement {
@@ -67,56 +70,48 @@ export class Judge {
       const first = sequenceOf(entry);
       if (first === undefined || !entry.isArrival) continue;
       const run = sliceBatch(batch, number - batch.number, number - batch.number + count);
-      const again = numberedAs({ ...run, sentAt: entry.sentAt }, first + number - entry.number);
+      const offset = number - entry.number;
+      const headers = entry.headers.slice(offset, offset + count);
+      const again = numberedAs({ ...run, headers, sentAt: entry.sentAt }, first + offset);
       plan.publications.push(again);
       judgement.lastSequence = again.sequence + count - 1;
     }
   }
 
-  /** Messages share one verdict, and one journal entry, unless a key or a check sets one of them apart. */
   private admit(plan: ChannelPlan, batch: Batch, judgement: Judgement): void {
-    const { obstacle, verdictOn } = this.standing(plan, batch, judgement);
-    const admission = obstacle ? undefined : this.admissionTo(plan.channel.name);
-    const keysInRun = new Set<string>();
-    let start = 0;
-    const endRun = (end: number): void => {
-      if (end > start) this.note(verdictOn(sliceBatch(batch, start, end)), judgement);
-      start = end;
-      keysInRun.clear();
-    };
-    batch.headers.forEach(({ id }, index) => {
-      if (id !== undefined && keysInRun.has(keyHashOf(id))) endRun(index);
-      const repeated = id === undefined ? undefined : this.earlierUseOfKey(id);
-      const outcome = repeated ?? admission?.check(batch, index);
-      if (outcome) {
-        endRun(index);
-        const message = sliceBatch(batch, index, ++start);
-        this.note(plan.reject(message, outcome, judgement.postponed, repeated && 'repeat'), judgement);
-      } else if (id !== undefined) {
-        keysInRun.add(keyHashOf(id));
-      }
-    });
-    endRun(batch.sizes.length);
-  }
-
-  /** What rights and moderation say of any message in the batch. */
-  private standing(
-    plan: ChannelPlan,
-    batch: Batch,
-    { postponed }: Judgement,
-  ): { obstacle?: Outcome; verdictOn: (run: Batch) => Entry } {
     const { channel } = plan;
     const subscription = this.view.subscription(channel.id, batch.senderId);
     const access = writeAccess(channel, this.view.member(batch.senderId), subscription);
     const isForbidden = access === 'none' && !channel.endedAt;
     const detail = `${batch.sender} may not write to ${channel.name}`;
-    const obstacle = isForbidden ? rejection(1, 'rights', detail, 'forbidden') : plan.obstacle(batch);
-    const verdictOn = (run: Batch): Entry => {
-      if (obstacle) return plan.reject(run, sliceOutcome(obstacle, 0, run.sizes.length), postponed);
-      const mayPass = access === 'direct' && !plan.waitingSenders.has(run.senderId);
-      return mayPass ? plan.publish(run, true) : plan.hold(run, access === 'direct');
-    };
-    return { obstacle, verdictOn };
+    const refused = refusal(isForbidden ? rejection(1, 'rights', detail, 'forbidden') : plan.obstacle(batch));
+    const course = new Course(this.trial, plan, batch, {
+      stage: 'arrival',
+      isModerated: access === 'moderated',
+    });
+    const runs = new Runs(batch, (run) => this.note(plan.enter(run, judgement), judgement));
+    const keysInRun = new Set<string>();
+    batch.headers.forEach((header, index) => {
+      const { id } = header;
+      if (id !== undefined && keysInRun.has(keyHashOf(id))) runs.end();
+      const repeated = id === undefined ? undefined : this.earlierUseOfKey(id);
+      if (repeated) runs.add({ status: 'repeat', outcome: repeated });
+      else
+        runs.add(refused ?? refusal(this.checkAttachments(header, batch.senderId)) ?? course.decide(index));
+      if (id !== undefined) keysInRun.add(keyHashOf(id));
+    });
+    runs.end();
+  }
+
+  private checkAttachments({ attachments }: Header, senderId: number): Outcome | undefined {
+    const faulty = attachments?.find(({ id, size, sha256 }) => {
+      const stored = this.precedents.attachments.get(id);
+      return stored?.uploaderId !== senderId || stored.size !== size || stored.sha256 !== sha256;
+    });
+    return (
+      faulty &&
+      rejection(1, 'attachments', `The attachment ${faulty.name} is not one that the sender has uploaded`)
+    );
   }
 
   private note(entry: Entry, judgement: Judgement): void {
@@ -128,17 +123,29 @@ export class Judge {
     for (let index = 0; index < entry.headers.length; index++) {
       const { id } = headerAt(entry, index);
       if (id === undefined) continue;
-      this.newKeys.push({ id, stream: entry.stream, number: entry.number + index });
+      this.newKeys.set(id, { id, stream: entry.stream, number: entry.number + index });
       append(this.precedents.keys, keyHashOf(id), { id, outcome: sliceOutcome(entry.outcome, index, 1) });
     }
   }
 
   private earlierUseOfKey(id: string): Outcome | undefined {
-    const uses = this.precedents.keys.get(keyHashOf(id)) ?? [];
+    const uses =
+      this.precedents.keys.get(keyHashOf(id))?.filter(({ outcome }) => !isAboutWrapping(outcome)) ?? [];
     const same = uses.find((use) => use.id === id);
     if (same) return same.outcome;
     const other = uses.find(({ outcome }) => outcome.status !== 'rejected');
     const detail = `The idempotency key was used for ${other?.id ?? ''}, which has another body or other attachments`;
     return other && rejection(1, 'duplicates', detail, 'idempotency_conflict');
   }
+}
+
+function refusal(outcome: Outcome | undefined): Ruling | undefined {
+  return outcome && { status: 'rejected', outcome };
+}
+
+/** The same message, signed or encrypted anew, has the same id, and must get another chance. */
+function isAboutWrapping(outcome: Outcome): boolean {
+  return (
+    outcome.status === 'rejected' && ['signing', 'encryption'].includes(outcome.problem.rejectedBy ?? '')
+  );
 }

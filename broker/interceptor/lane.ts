@@ -6,10 +6,11 @@ import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { resolvePostponed } from '../journal/notices.js';
+import { Docket } from './docket.js';
 import { loadUnconfirmed } from './due.js';
 import { FanOut } from './fan-out.js';
 import { Inlet } from './inlet.js';
-import { Interceptor, type Round } from './interceptor.js';
+import { type Due, Interceptor, type Round } from './interceptor.js';
 import { Probation, replace } from './probation.js';
 import type { SubmissionLabel, Verdicts } from './submission.js';
 
@@ -28,7 +29,8 @@ export class Lane implements Resident<Lane['calls']> {
   private inlet: Inlet | undefined;
   private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
   private readonly toAnnounce = new Set<number>();
-  private hasDueRows = true;
+  private readonly docket = new Docket();
+  private due: Due = { rows: true, alarms: false };
   private activeAt = performance.now();
   private caughtUpAt = Infinity;
 
@@ -58,15 +60,11 @@ export class Lane implements Resident<Lane['calls']> {
   }
 
   get isIdle(): boolean {
-    return (
-      performance.now() - this.activeAt > idleMs &&
-      !this.inlet?.hasParcels &&
-      this.unacknowledged.length === 0
-    );
+    return performance.now() - this.activeAt > idleMs && !this.hasWork && this.unacknowledged.length === 0;
   }
 
-  releaseDueRows(): void {
-    this.hasDueRows = true;
+  expectDue({ rows, alarms }: Due): void {
+    this.due = { rows: rows || this.due.rows, alarms: alarms || this.due.alarms };
     this.bell.ring();
   }
 
@@ -74,6 +72,11 @@ export class Lane implements Resident<Lane['calls']> {
     this.isStopped = true;
     this.links.forEach((link) => link.close());
     this.bell.ring();
+  }
+
+  private get hasWork(): boolean {
+    const hasParcels = this.inlet?.hasParcels === true || !this.docket.isEmpty;
+    return hasParcels || this.due.rows || this.due.alarms || this.toAnnounce.size > 0;
   }
 
   private fail(error: unknown): void {
@@ -114,7 +117,7 @@ export class Lane implements Resident<Lane['calls']> {
     }
   }
 
-  /** Pending rows are published again from here, and parcels as the owner queue gives them back. */
+  /** Pending rows and changed messages are published again from here, and parcels as the owner queue gives them back. */
   private async resumeFanOut(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
     const { database, view } = this.core;
     await view.catchUp();
@@ -131,42 +134,39 @@ export class Lane implements Resident<Lane['calls']> {
       this.giveUpLostInheritance(interceptor);
       const now = performance.now();
       if (interceptor.hasConfirmsToStore) storeAt = Math.min(storeAt, now + storeConfirmsAfterMs);
-      if (this.inlet?.hasParcels || this.hasDueRows || this.toAnnounce.size > 0 || now >= storeAt)
-        return true;
+      if (this.hasWork || now >= storeAt) return true;
       await this.bell.next(Math.min(storeAt - now, interceptor.unsettled.size > 0 ? 1000 : Infinity));
     }
     return false;
   }
 
   private async processRound(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
+    const { chains, view } = this.core;
+    const { docket, due } = this;
     const parcels = this.inlet?.take() ?? [];
-    const withDueRows = this.hasDueRows;
-    this.hasDueRows = false;
+    this.due = { rows: false, alarms: false };
     this.activeAt = performance.now();
-    await this.core.view.catchUp(Math.max(0, ...parcels.map(({ label }) => label.version)));
-    const round = await interceptor.round(
-      parcels.flatMap(({ batches }) => batches),
-      withDueRows,
-    );
+    await view.catchUp(Math.max(0, ...parcels.map(({ label }) => label.version)));
+    docket.add(parcels);
+    const submissions = docket.take(interceptor.portion.size, (channelId) => chains.on(channelId).hasSteps);
+    const round = await interceptor.round(submissions, due);
+    const judged = docket.settle(round.judgements);
 
     const confirms = Promise.all(
       round.plans.map(({ head, publications }) => fanOut.publish(head, publications)),
     );
     confirms.catch((error: unknown) => this.fail(error));
-    if (round.sawNew || parcels.some(({ isOwnProbe }) => isOwnProbe)) {
+    if (round.sawNew || judged.some(({ parcel }) => parcel.isOwnProbe)) {
       this.caughtUpAt = Math.min(this.caughtUpAt, performance.now());
     }
-    for (const { label, batches, acknowledge } of parcels) {
-      const judgements = round.judgements.splice(0, batches.length);
-      this.unacknowledged.push({ judgements, acknowledge });
-      if (judgements.length > 0) this.report(label, judgements).catch(ignore);
+    for (const { parcel, judgements } of judged) {
+      this.unacknowledged.push({ judgements, acknowledge: parcel.acknowledge });
+      if (judgements.length > 0) this.report(parcel.label, judgements).catch(ignore);
     }
     this.acknowledgeConfirmed();
-    if (round.releasedAny) {
-      // Prefetch does not hold pending rows back, so this does.
-      await confirms;
-      this.hasDueRows = true;
-    }
+    // Prefetch does not hold pending rows back, so this does.
+    if (round.due.rows) await confirms;
+    this.expectDue(round.due);
   }
 
   private async report({ gateway, ticket }: SubmissionLabel, judgements: Round['judgements']): Promise<void> {

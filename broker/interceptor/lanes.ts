@@ -5,6 +5,7 @@ import type { Queue } from '../amqp/topology.js';
 import { Residents } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { prove } from '../journal/proven-queues.js';
+import type { Due } from './interceptor.js';
 import { Lane } from './lane.js';
 import { laneOf } from './submission.js';
 
@@ -60,13 +61,15 @@ export class Lanes {
     await Promise.all([this.sweeping.stop(), this.residents.close()]);
   }
 
-  /** Finds lanes with due pending rows, and lanes whose interceptor has stopped or whose gateway has died. */
+  /** Finds lanes with due pending rows or alarms, and lanes whose interceptor has stopped or whose gateway has died. */
   private async sweep(): Promise<void> {
-    const lanes = await this.core.database.query<{ lane: number; due: boolean }>(
-      `SELECT lane, bool_or(due) AS due FROM (
-         SELECT key AS lane, false AS due FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL
-         UNION ALL SELECT lane, true FROM channel_heads
+    const lanes = await this.core.database.query<Due & { lane: number }>(
+      `SELECT lane, bool_or(due = 'rows') AS rows, bool_or(due = 'alarms') AS alarms FROM (
+         SELECT key AS lane, 'nothing' AS due FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL
+         UNION ALL SELECT lane, 'rows' FROM channel_heads
            WHERE channel_id IN (SELECT channel_id FROM pending WHERE due_at <= now() AND sequence IS NULL)
+         UNION ALL SELECT lane, 'alarms' FROM channel_heads JOIN enabled_extensions USING (channel_id)
+           WHERE id IN (SELECT enabled_id FROM extension_state WHERE wake_at <= now())
        ) AS work
        WHERE lane NOT IN (SELECT key FROM leases JOIN live_gateways ON id = gateway_id WHERE kind = 'lane' AND id <> $1)
        GROUP BY lane ORDER BY random()`,
@@ -77,7 +80,7 @@ export class Lanes {
       await prove(database, [rabbit.topology.ownerQueue(lane)]);
       this.toProve.delete(lane);
     }
-    for (const { lane, due } of lanes) if (due) this.residents.here(lane)?.releaseDueRows();
+    for (const { lane, ...due } of lanes) this.residents.here(lane)?.expectDue(due);
     const stopped = lanes.filter(({ lane }) => !this.residents.here(lane));
     if (stopped.length + this.wanted.size === 0) return;
     await rabbit.check();

@@ -1,43 +1,68 @@
+import type { Chain } from '../../admin-service/extensions/chains.js';
 import type { Channel } from '../../admin-service/registry/entities.js';
 import type { Reader } from '../../admin-service/registry/view.js';
+import type { Recorded } from '../../extensions/built-in.js';
 import type { Batch } from '../../sdk/protocol/batch.js';
 import { idsPerNotice, noticeSender } from '../../sdk/protocol/notices.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import { isAddressedTo } from '../delivery/entitlement.js';
-import { type Entry, idsOf, rejection } from '../journal/entry.js';
+import { type Entry, idsOf, rejection, sliceOutcome } from '../journal/entry.js';
 import { endingNotice } from '../journal/held.js';
 import { loneStream } from '../journal/identity.js';
 import { type Posting, Tally } from '../journal/notices.js';
-import type { Waiting } from '../journal/pending.js';
-import type { Release } from './due.js';
+import type { Terms, Waiting } from '../journal/pending.js';
+import { recordedAs } from '../journal/recording.js';
+import type { Aftermath } from './aftermath.js';
 import type { Head } from './head.js';
+import type { Run } from './ruling.js';
 
 /** Long enough for the verdict to reach a sender that is still waiting, which makes the notice needless. */
 const rejectionNoticeDelaySeconds = 10;
+
+/** One version of a channel, with all that decides what becomes of its messages. */
+export interface Situation {
+  channel: Channel;
+  readers: readonly Reader[];
+  chain: Chain;
+  /** Whether a queue on its path cannot be trusted with the only copy of a message. */
+  isOnProbation: boolean;
+}
+
+/**
+ * Where a run comes from: the owner queue, with the list of notices that are needless if its sender gets the verdict
+ * directly; or pending rows, which are `isNew` if the journal has nothing about them yet.
+ */
+export type Origin = { postponed: string[] } | { positions: number[]; isNew: boolean };
 
 /**
  * What one journal commit will do to one channel, under one version of its rights.
  * Nothing outside it changes until the commit has succeeded, so a plan can be thrown away.
  */
 export class ChannelPlan {
+  readonly channel: Channel;
+  readonly chain: Chain;
   readonly entries: Entry[] = [];
+  /** For the extensions that keep a record. */
+  readonly recorded: Recorded[] = [];
   readonly waiting: Waiting[] = [];
-  /** Pending rows with the sequence that each now has, or null for those that end here. */
+  /** Pending rows with the sequence that each now has, or null for those that go. */
   readonly released: { position: number; sequence: number | null }[] = [];
   /** For the fan-out exchange, in order. */
   readonly publications: Batch[] = [];
   readonly waitingSenders: Set<number>;
+  /** Senders of whom this plan leaves a message to the owner. */
+  readonly undecidedSenders = new Set<number>();
   lastSequence: number;
   private readonly rejections: Posting[] = [];
   private readonly held = new Map<string, Tally>();
 
   constructor(
     readonly head: Head,
-    readonly channel: Channel,
-    readonly readers: readonly Reader[],
-    /** Whether the journal must keep the bodies too. */
-    private readonly keepsBodies: boolean,
+    private readonly situation: Situation,
+    readonly aftermath: Aftermath,
   ) {
+    this.channel = situation.channel;
+    this.chain = situation.chain;
     this.lastSequence = head.lastSequence;
     this.waitingSenders = new Set(head.waitingSenders);
   }
@@ -50,75 +75,34 @@ export class ChannelPlan {
         body: { channel: this.channel.name, sender, ...about },
       })),
     );
-    return [...this.rejections, ...heldNotices.map((posting) => ({ ...posting, to }))];
+    return [
+      ...this.rejections,
+      ...heldNotices.map((posting) => ({ ...posting, to })),
+      ...this.aftermath.postings,
+    ];
   }
 
-  /** The rejection of messages that cannot be published as things stand, whoever sent them. */
+  /** Why messages cannot be published as things stand, whoever sent them and whatever they hold. */
   obstacle(batch: Batch): Outcome | undefined {
-    const { length } = batch.sizes;
-    if (this.channel.endedAt) return rejection(length, 'channel', 'The channel was destroyed');
-    if (this.channel.allowUnread || this.countRecipients(batch) > 0) return undefined;
-    const detail = `Nobody could read the message: no other member has the right to read ${this.channel.name}`;
-    return rejection(length, 'readers', detail);
+    if (this.channel.endedAt) return rejection(1, 'channel', 'The channel was destroyed');
+    const reason = this.chain.mayTake && batch.redrivenTo === undefined ? undefined : this.whyUnread(batch);
+    return reason === undefined ? undefined : rejection(1, 'readers', reason);
   }
 
-  publish(batch: Batch, isArrival: boolean): Entry {
-    const sequence = this.lastSequence + 1;
-    const numbered = numberedAs(batch, sequence);
-    this.lastSequence += batch.sizes.length;
-    this.publications.push(numbered);
-    const outcome = {
-      count: batch.sizes.length,
-      status: 'published',
-      sequence,
-      recipients: this.countRecipients(batch),
-    } as const;
-    const entry = this.record(batch, isArrival, 'published', outcome);
-    if (this.keepsBodies) entry.kept = numbered;
-    return entry;
+  whyUnread(batch: Batch): string | undefined {
+    const isKept = this.chain.traits.keepsSeconds !== undefined && batch.redrivenTo === undefined;
+    if (this.channel.allowUnread || isKept || this.countRecipients(batch) > 0) return undefined;
+    return `Nobody could read the message: no other member has the right to read ${this.channel.name}`;
   }
 
-  /** Messages that are `approved` wait only for their sender's earlier ones. */
-  hold(batch: Batch, approved: boolean): Entry {
-    this.waiting.push({ channelId: this.channel.id, batch, approved });
-    this.waitingSenders.add(batch.senderId);
-    if (!approved) {
-      const tally = this.held.get(batch.sender) ?? new Tally();
-      this.held.set(batch.sender, tally);
-      tally.add(batch.senderId, idsOf(batch));
-    }
-    return this.record(batch, true, 'held', { count: batch.sizes.length, status: 'held' });
-  }
-
-  /** `postponed` collects the notices that are needless if the sender gets the verdict directly. */
-  reject(batch: Batch, outcome: Outcome, postponed?: string[], status: Entry['status'] = 'rejected'): Entry {
-    if (outcome.status === 'rejected' && batch.sender !== noticeSender) {
-      const { rejectedBy: by = '', detail: reason } = outcome.problem;
-      const about = { count: outcome.count, ids: idsOf(batch).slice(0, idsPerNotice) };
-      const stream = loneStream();
-      postponed?.push(stream);
-      this.rejections.push({
-        to: { memberId: batch.senderId },
-        notice: endingNotice(this.channel, { status: 'rejected', by, reason }, about),
-        postponed: postponed && { stream, seconds: rejectionNoticeDelaySeconds },
-      });
-    }
-    return this.record(batch, postponed !== undefined, status, outcome);
-  }
-
-  release({ batch, positions }: Release): void {
-    const obstacle = this.obstacle(batch);
+  /** Adds a run's fate to the plan, and returns its entry in the journal. */
+  enter(run: Run, origin: Origin): Entry {
+    const { fate, revised, received } = run;
     const first = this.lastSequence + 1;
-    if (!obstacle) this.publish(batch, false);
-    else if (batch.redrivenTo === undefined) this.reject(batch, obstacle);
-    positions.forEach((position, index) =>
-      this.released.push({ position, sequence: obstacle ? null : first + index }),
-    );
-  }
-
-  record(batch: Batch, isArrival: boolean, status: Entry['status'], outcome: Outcome): Entry {
-    const { senderId, stream, number, sentAt, headers, redrivenTo } = batch;
-    const entry = {
+    const { senderId, stream, number, sentAt, headers, redrivenTo } = revised;
+    const isArrival = 'postponed' in origin;
+    const verdict = { isArrival, status: fate.status, outcome: this.carryOut(run, origin) };
+    const entry: Entry = {
       channelId: this.channel.id,
       senderId,
       stream,
@@ -126,17 +110,80 @@ export class ChannelPlan {
       sentAt,
       headers,
       redrivenTo,
-      isArrival,
-      status,
-      outcome,
+      ...verdict,
     };
+    if (fate.status === 'published') this.keep(entry, run);
     this.entries.push(entry);
+    if (!isArrival) {
+      origin.positions.forEach((position, index) =>
+        this.released.push({ position, sequence: fate.status === 'published' ? first + index : null }),
+      );
+    }
+    if (this.chain.recorders.length > 0) {
+      this.recorded.push({
+        ...recordedAs(entry, revised.sender),
+        ...('terms' in fate && { by: fate.terms.heldBy, reason: fate.terms.reason }),
+        received: isArrival || origin.isNew ? received : undefined,
+        changed: revised.bodies === received.bodies ? undefined : revised,
+      });
+    }
     return entry;
+  }
+
+  private carryOut({ fate, revised: batch }: Run, origin: Origin): Outcome {
+    const count = batch.sizes.length;
+    if ('outcome' in fate) {
+      const outcome = sliceOutcome(fate.outcome, 0, count);
+      if (fate.status !== 'absorbed') this.tellRejected(batch, outcome, origin, fate.alsoTell);
+      return outcome;
+    }
+    if ('terms' in fate) {
+      this.hold(batch, fate.terms, origin, fate.hasFailed);
+      return { count, status: fate.status };
+    }
+    const sequence = this.lastSequence + 1;
+    this.lastSequence += count;
+    this.publications.push(numberedAs(batch, sequence));
+    return { count, status: 'published', sequence, recipients: this.countRecipients(batch) };
+  }
+
+  /** After a crash, the same bytes must go out again: the journal keeps those that nothing else could supply. */
+  private keep(entry: Entry, { received, revised }: Run): void {
+    const isIrreplaceable = entry.isArrival ? revised.bodies !== received.bodies : revised !== received;
+    entry.keepSeconds = entry.redrivenTo === undefined ? this.chain.traits.keepsSeconds : undefined;
+    if (isIrreplaceable || this.situation.isOnProbation || entry.keepSeconds !== undefined)
+      entry.kept = this.publications.at(-1);
+  }
+
+  private hold(batch: Batch, terms: Terms, origin: Origin, hasFailed = false): void {
+    const positions = 'positions' in origin ? origin.positions : undefined;
+    this.waiting.push({ channelId: this.channel.id, batch, ...terms, positions });
+    if (hasFailed) {
+      this.aftermath.fail({ by: terms.heldBy ?? '', reason: terms.reason ?? '' }, idsOf(batch));
+    } else if (!terms.approved) {
+      const tally = this.held.get(batch.sender) ?? new Tally();
+      this.held.set(batch.sender, tally);
+      tally.add(batch.senderId, idsOf(batch));
+    }
+  }
+
+  private tellRejected(batch: Batch, outcome: Outcome, origin: Origin, alsoTell?: number): void {
+    if (outcome.status !== 'rejected') return;
+    const { rejectedBy: by = '', detail: reason } = outcome.problem;
+    const about = { count: outcome.count, ids: idsOf(batch).slice(0, idsPerNotice) };
+    const notice = endingNotice(this.channel, { status: 'rejected', by, reason }, about);
+    if (alsoTell !== undefined && alsoTell !== batch.senderId)
+      this.rejections.push({ to: { memberId: alsoTell }, notice });
+    if (batch.sender === noticeSender) return;
+    const stream = loneStream();
+    if ('postponed' in origin) origin.postponed.push(stream);
+    const postponed = 'postponed' in origin ? { stream, seconds: rejectionNoticeDelaySeconds } : undefined;
+    this.rejections.push({ to: { memberId: batch.senderId }, notice, postponed });
   }
 
   private countRecipients(batch: Batch): number {
     let count = 0;
-    for (const reader of this.readers) if (isAddressedTo(reader, batch)) count++;
+    for (const reader of this.situation.readers) if (isAddressedTo(reader, batch)) count++;
     return count;
   }
 }

@@ -48,6 +48,13 @@ export async function loadPrecedents(
   };
 }
 
+/** A pass adds to its precedents, and may be thrown away. */
+export function copyOf({ nextNumbers, entries, keys, attachments }: Precedents): Precedents {
+  const copied = <Item>(lists: Map<string, Item[]>): Map<string, Item[]> =>
+    new Map([...lists].map(([key, list]) => [key, [...list]]));
+  return { nextNumbers: new Map(nextNumbers), entries: copied(entries), keys: copied(keys), attachments };
+}
+
 export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
   const list = lists.get(key);
   if (list) list.push(item);

@@ -18,8 +18,10 @@ export interface Entry extends Pick<
   /** `repeat`: the number was spent on an idempotency key that an earlier message has. */
   status: Tracking['status'] | 'repeat';
   outcome: Outcome;
-  /** The messages themselves, where RabbitMQ alone cannot be trusted with them. */
+  /** The messages themselves, where RabbitMQ could not supply them again, or the channel keeps a history. */
   kept?: Batch;
+  /** How long the history has them. */
+  keepSeconds?: number;
 }
 
 export function rejection(
@@ -27,8 +29,9 @@ export function rejection(
   rejectedBy: string,
   detail: string,
   code: Problem['code'] = 'rejected',
+  errors: Problem['errors'] = [{ message: detail }],
 ): Outcome {
-  return { count, status: 'rejected', problem: { code, detail, rejectedBy, errors: [{ message: detail }] } };
+  return { count, status: 'rejected', problem: { code, detail, rejectedBy, errors } };
 }
 
 /** The outcome of some of the messages in a run. */
@@ -63,12 +66,14 @@ export function earliestExpiry(run: Pick<Batch, 'headers' | 'sentAt'>, after = 0
 /** Takes the two values of `entryValues` as $1 and $2. */
 export const insertEntriesSql = `
   INSERT INTO journal (channel_id, sender_id, stream, number, count, is_arrival, status, sequence, outcome, headers,
-    parcel, attachments, redriven_to, sent_at, expires_at)
+    parcel, attachments, redriven_to, sent_at, expires_at, keep_until)
   SELECT "channelId", "senderId", stream, number, count, "isArrival", status, sequence, outcome, headers,
-    substring($2::bytea FROM "keptAt" FOR "keptBytes"), attachments, "redrivenTo", "sentAt", "expiresAt"
+    substring($2::bytea FROM "keptAt" FOR "keptBytes"), attachments, "redrivenTo", "sentAt", "expiresAt",
+    now() + "keepSeconds" * interval '1 s'
   FROM json_to_recordset($1) AS entry ("channelId" integer, "senderId" integer, stream text, number bigint,
     count integer, "isArrival" boolean, status text, sequence bigint, outcome json, headers json, "keptAt" integer,
-    "keptBytes" integer, attachments text[], "redrivenTo" integer, "sentAt" bigint, "expiresAt" bigint)`;
+    "keptBytes" integer, attachments text[], "redrivenTo" integer, "sentAt" bigint, "expiresAt" bigint,
+    "keepSeconds" float)`;
 
 export function entryValues(entries: Entry[]): [rows: string, kept: Buffer] {
   const parcels: Buffer[] = [];

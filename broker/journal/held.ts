@@ -1,9 +1,12 @@
 import type { Channel } from '../../admin-service/registry/entities.js';
-import type { Database, Sql } from '../../platform/database.js';
+import type { Recorded } from '../../extensions/built-in.js';
+import type { Sql } from '../../platform/database.js';
 import type { Notice } from '../../sdk/protocol/notices.js';
+import type { Core } from '../core.js';
 import { idsOf, insertEntries, rejection } from './entry.js';
 import { postNotices, Tally } from './notices.js';
 import { pendingColumns, type PendingRow, pendingTopic, stampsOf } from './pending.js';
+import { record, recordedAs } from './recording.js';
 
 /** Why held messages will never be published. */
 export interface Ending {
@@ -17,11 +20,12 @@ export interface Selection {
   senderId?: number;
   /** Those whose time has run out, whether approved or not. */
   expired?: true;
-  /** Also those that are approved, but wait behind one that is not. */
+  /** Also those that are approved, but wait behind one that is not, or for their time or turn. */
   evenApproved?: true;
 }
 
 const perTransaction = 1000;
+const isUnpublished = 'sequence IS NULL AND redriven_to IS NULL';
 
 export function listHeld(sql: Sql, channel: Channel, after: number, take: number): Promise<PendingRow[]> {
   return sql.query(
@@ -45,65 +49,54 @@ export async function findHeld(
 
 /** Whether only the interceptor stands between a message and its publication. */
 export async function isDue(sql: Sql, id: string): Promise<boolean> {
-  return (
-    (await sql.query('SELECT FROM pending WHERE message_id = $1 AND due_at IS NOT NULL', [id])).length > 0
-  );
+  return (await sql.query('SELECT FROM pending WHERE message_id = $1 AND due_at <= now()', [id])).length > 0;
 }
 
 /** Approves or ends the held messages that are selected, and returns how many there were. */
 export async function decideHeld(
-  database: Database,
+  { chains, database }: Pick<Core, 'chains' | 'database'>,
   channel: Channel,
   selection: Selection,
   decision: 'approve' | Ending,
 ): Promise<number> {
+  const isOpen = selection.evenApproved ? isUnpublished : 'due_at IS NULL AND NOT approved';
   // Fixed first, so that "all" never includes a message that came after the owner had looked.
   const rows = await database.query<{ position: number }>(
-    `SELECT position FROM pending WHERE channel_id = $1 AND due_at IS NULL AND ($2 OR NOT approved)
-       AND ($3::text[] IS NULL OR message_id = ANY ($3)) AND ($4::integer IS NULL OR sender_id = $4)
-       AND ($5::bigint IS NULL OR expires_at <= $5)
+    `SELECT position FROM pending WHERE channel_id = $1 AND ${isOpen}
+       AND ($2::text[] IS NULL OR message_id = ANY ($2)) AND ($3::integer IS NULL OR sender_id = $3)
+       AND ($4::bigint IS NULL OR expires_at <= $4)
      ORDER BY position`,
-    [
-      channel.id,
-      selection.evenApproved ?? false,
-      selection.ids,
-      selection.senderId,
-      selection.expired && Date.now(),
-    ],
+    [channel.id, selection.ids, selection.senderId, selection.expired && Date.now()],
   );
   let count = 0;
   for (let start = 0; start < rows.length; start += perTransaction) {
     const positions = rows.slice(start, start + perTransaction).map(({ position }) => position);
-    const chosen = `position = ANY ($2) AND due_at IS NULL ${selection.evenApproved ? '' : 'AND NOT approved'}`;
+    const chosen = `position = ANY ($2) AND ${isOpen}`;
     count += await database.transaction(async (sql) => {
       await lockHead(sql, channel);
-      const senders =
+      const verdicts =
         decision === 'approve'
           ? await approve(sql, channel, chosen, positions)
           : await end(sql, channel, decision, chosen, positions);
-      await releaseApproved(sql, channel.id, [...new Set(senders)]);
-      return senders.length;
+      await record(sql, chains.on(channel.id).recorders, verdicts);
+      await releaseApproved(sql, channel.id, [...new Set(verdicts.map(({ senderId }) => senderId))]);
+      return verdicts.length;
     });
   }
   return count;
 }
 
 /** Ends every member's message that waits to be published in a channel that is closing. */
-export async function rejectAllWaiting(sql: Sql, channel: Channel, reason: string): Promise<void> {
+export async function rejectAllWaiting(sql: Sql, channel: Channel, reason: string): Promise<Recorded[]> {
   await lockHead(sql, channel);
-  await end(
-    sql,
-    channel,
-    { status: 'rejected', by: 'channel', reason },
-    'sequence IS NULL AND redriven_to IS NULL',
-  );
+  return end(sql, channel, { status: 'rejected', by: 'channel', reason }, isUnpublished);
 }
 
 /** Makes due what each sender has had approved, up to its first message that still awaits a decision. */
 export async function releaseApproved(sql: Sql, channelId: number, senderIds: number[]): Promise<void> {
   await sql.query(
     `WITH released AS (
-       UPDATE pending SET due_at = now()
+       UPDATE pending SET due_at = greatest(now(), not_before)
        FROM unnest($2::integer[]) AS sender (id),
          LATERAL (SELECT min(position) AS first FROM pending
            WHERE channel_id = $1 AND sender_id = sender.id AND due_at IS NULL AND NOT approved) AS undecided
@@ -125,22 +118,36 @@ async function approve(
   channel: Channel,
   condition: string,
   positions: number[],
-): Promise<number[]> {
-  const rows = await sql.query<{ senderId: number }>(
-    `UPDATE pending SET approved = true WHERE channel_id = $1 AND ${condition} RETURNING sender_id AS "senderId"`,
+): Promise<Recorded[]> {
+  const rows = await sql.query<PendingRow & { isEarly: boolean | null }>(
+    `UPDATE pending SET approved = true WHERE channel_id = $1 AND ${condition}
+     RETURNING ${pendingColumns}, not_before > now() AS "isEarly"`,
     [channel.id, positions],
   );
-  return rows.map(({ senderId }) => senderId);
+  const scheduled = {
+    channelId: channel.id,
+    isArrival: false,
+    status: 'scheduled',
+    outcome: { count: 1, status: 'scheduled' },
+  } as const;
+  const early = rows.filter(({ isEarly }) => isEarly).map((row) => ({ ...stampsOf(row), ...scheduled }));
+  if (early.length > 0) await insertEntries(sql, early);
+  return rows.map((row) => ({
+    ...stampsOf(row),
+    channelId: channel.id,
+    sequence: undefined,
+    status: 'approved',
+    by: 'moderation',
+  }));
 }
 
-/** Returns the sender of each message that it ended. */
 async function end(
   sql: Sql,
   channel: Channel,
   ending: Ending,
   condition: string,
   ...values: unknown[]
-): Promise<number[]> {
+): Promise<Recorded[]> {
   const rows = await sql.query<PendingRow>(
     `DELETE FROM pending WHERE channel_id = $1 AND ${condition} RETURNING ${pendingColumns}`,
     [channel.id, ...values],
@@ -158,7 +165,7 @@ async function end(
     sql,
     tally.postings((about) => endingNotice(channel, ending, about)),
   );
-  return rows.map(({ senderId }) => senderId);
+  return entries.map((entry) => recordedAs(entry, entry.sender));
 }
 
 export function endingNotice(

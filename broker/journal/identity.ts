@@ -21,10 +21,10 @@ export function producerStream(senderId: number, channelId: number, producer: st
 export function keyedId(senderId: number, channelId: number, header: Header, body: Buffer): string {
   const key = `key ${senderId} ${channelId} ${header.idempotencyKey ?? ''}`;
   const attachments = header.attachments?.map(({ sha256 }) => sha256) ?? [];
-  const content = createHash('sha256')
-    .update(JSON.stringify([key, attachments]))
-    .update(body)
-    .digest('base64url');
+  const contentHash = createHash('sha256').update(JSON.stringify([key, header.fingerprint ?? attachments]));
+  const content = (header.fingerprint === undefined ? contentHash.update(body) : contentHash).digest(
+    'base64url',
+  );
   return `${hash('sha256', key, 'base64url').slice(0, nameLength)}.k${content.slice(0, 11)}`;
 }
 

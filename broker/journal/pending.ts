@@ -6,21 +6,42 @@ import type { Header } from '../../sdk/protocol/header.js';
 /** Wakes the gateways when a pending row has become due. */
 export const pendingTopic = 'quayside_pending';
 
+/**
+ * What a pending message has yet to pass first: its channel's `inflow` step; rights and moderation, as an `arrival`
+ * from another channel; the admit steps once more, after a failure; or the publish steps.
+ */
+export type PendingStage = 'inflow' | 'arrival' | 'admission' | 'publication';
+
+export interface Terms {
+  approved: boolean;
+  /** `publication` unless given. */
+  stage?: PendingStage;
+  /** The extension that sent them here. */
+  enabledId?: number;
+  priority?: number;
+  notBefore?: number;
+  /** The extension that held them, or failed on them, and why. */
+  heldBy?: string;
+  reason?: string;
+}
+
 /** Messages that are to wait in PostgreSQL until their channel's interceptor publishes them. */
-export interface Waiting {
+export interface Waiting extends Terms {
   channelId: number;
   batch: Omit<Batch, 'sender' | 'sequence'>;
-  approved: boolean;
   /** Absent while they wait for the owner, or behind a message that does. */
   dueInSeconds?: number;
+  /** The places in line that they have had, if they go back to wait again. */
+  positions?: number[];
 }
 
 export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void> {
   if (waiting.length === 0) return;
   let offset = 1;
-  const rows = waiting.flatMap(({ batch, ...terms }) =>
+  const rows = waiting.flatMap(({ batch, positions, ...terms }) =>
     batch.sizes.map((size, index) => ({
       ...terms,
+      position: positions?.[index],
       id: messageId(batch, index),
       senderId: batch.senderId,
       stream: batch.stream,
@@ -35,13 +56,16 @@ export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void>
   );
   await sql.query(
     `WITH inserted AS (
-       INSERT INTO pending (channel_id, message_id, sender_id, stream, number, sent_at, expires_at, header, body,
-         approved, due_at, redriven_to)
-       SELECT "channelId", id, "senderId", stream, number, "sentAt", "expiresAt", header,
-         substring($2::bytea FROM start FOR size), approved, now() + "dueInSeconds" * interval '1 s', "redrivenTo"
-       FROM json_to_recordset($1) AS message ("channelId" integer, id text, "senderId" integer, stream text,
-         number bigint, "sentAt" bigint, "expiresAt" bigint, header json, start integer, size integer,
-         approved boolean, "dueInSeconds" integer, "redrivenTo" integer)
+       INSERT INTO pending (position, channel_id, message_id, sender_id, stream, number, sent_at, expires_at, header,
+         body, approved, due_at, redriven_to, stage, enabled_id, priority, not_before, held_by, reason)
+       SELECT coalesce(position, nextval('pending_position_seq')), "channelId", id, "senderId", stream, number, "sentAt",
+         "expiresAt", header, substring($2::bytea FROM start FOR size), approved, now() + "dueInSeconds" * interval '1 s',
+         "redrivenTo", coalesce(stage, 'publication'), "enabledId", coalesce(priority, 0),
+         to_timestamp("notBefore" / 1000.0), "heldBy", reason
+       FROM json_to_recordset($1) AS message (position bigint, "channelId" integer, id text, "senderId" integer,
+         stream text, number bigint, "sentAt" bigint, "expiresAt" bigint, header json, start integer, size integer,
+         approved boolean, "dueInSeconds" integer, "redrivenTo" integer, stage text, "enabledId" integer,
+         priority integer, "notBefore" float, "heldBy" text, reason text)
        RETURNING due_at)
      SELECT pg_notify('${pendingTopic}', '') WHERE EXISTS (SELECT FROM inserted WHERE due_at <= now())`,
     [JSON.stringify(rows), Buffer.concat(waiting.map(({ batch }) => batch.bodies))],
@@ -60,13 +84,15 @@ export interface PendingRow {
   size: number;
   sequence: number | null;
   redrivenTo: number | null;
+  heldBy: string | null;
+  reason: string | null;
 }
 
 export const pendingColumns = `
   pending.position, pending.channel_id AS "channelId", pending.sender_id AS "senderId",
   (SELECT name FROM members WHERE id = pending.sender_id) AS sender, pending.stream, pending.number,
   pending.sent_at AS "sentAt", pending.header, length(pending.body) AS size, pending.sequence,
-  pending.redriven_to AS "redrivenTo"`;
+  pending.redriven_to AS "redrivenTo", pending.held_by AS "heldBy", pending.reason`;
 
 export function stampsOf({ sender, senderId, stream, number, sentAt, header, ...row }: PendingRow): Stamps {
   const redrivenTo = row.redrivenTo ?? undefined;

@@ -14,10 +14,11 @@ const entriesPerRun = 1000;
 const lookAgainMs = 1000;
 
 /** Ends messages whose time has run out, also where no receiver is there to come across them. */
-export async function expire({ database, view }: Core, deliveries: Deliveries): Promise<void> {
+export async function expire(core: Core, deliveries: Deliveries): Promise<void> {
+  const { database, view } = core;
   const now = Date.now();
   const holding = await database.query<{ id: number }>(
-    'SELECT DISTINCT channel_id AS id FROM pending WHERE expires_at <= $1 AND due_at IS NULL',
+    'SELECT DISTINCT channel_id AS id FROM pending WHERE expires_at <= $1 AND sequence IS NULL AND redriven_to IS NULL',
     [now],
   );
   const entries = await selectEntries<{ position: number; behind: number[] }>(
@@ -31,7 +32,7 @@ export async function expire({ database, view }: Core, deliveries: Deliveries): 
   await view.catchUp();
   for (const { id } of holding) {
     await decideHeld(
-      database,
+      core,
       view.channel(id),
       { expired: true, evenApproved: true },
       { ...expiry, status: 'expired', by: 'expiry' },

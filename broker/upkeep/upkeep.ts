@@ -1,7 +1,10 @@
+import type { Chore } from '../../extensions/built-in.js';
 import { Routine } from '../../platform/routine.js';
 import { acquire } from '../cluster/lease.js';
 import type { Core } from '../core.js';
 import type { Deliveries } from '../delivery/deliveries.js';
+import { LapseWatch } from '../extensions/lapses.js';
+import { clearEndedState } from '../extensions/state.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import { enforceCaps, expire } from './expiry.js';
 import { clearOwnMessages } from './own-messages.js';
@@ -10,7 +13,7 @@ import { removeExpired } from './retention.js';
 import { dismantle, inspectOwnerQueues } from './topology.js';
 
 /** Starts the background chores. One gateway at a time does them, though a second would do no harm. */
-export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries): Routine[] {
+export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries, more: Chore[]): Routine[] {
   const { database, log, presence } = core;
   const chore = (name: string, seconds: number, task: (signal: AbortSignal) => Promise<void>): Routine =>
     new Routine(name, seconds * 1000, log, async (signal) => {
@@ -19,6 +22,7 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries): R
       if (lease && 'epoch' in lease) await task(signal);
     });
 
+  const lapses = new LapseWatch(core);
   return [
     chore('Ending expired and surplus messages', 1, () =>
       expire(core, deliveries).then(() => enforceCaps(core, deliveries)),
@@ -28,5 +32,8 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries): R
     chore("Clearing readers' own messages", 10, () => clearOwnMessages(core, deliveries)),
     chore('Deleting queues', 10, () => dismantle(core)),
     chore('Retention', 60, (signal) => removeExpired(database, signal)),
+    chore("Watching extensions' rights", 2, () => lapses.inspect()),
+    chore("Clearing disabled extensions' state", 2, (signal) => clearEndedState(database, signal)),
+    ...more.map((other) => chore(other.name, other.seconds, (signal) => other.run(signal))),
   ];
 }

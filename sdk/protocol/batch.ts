@@ -68,6 +68,7 @@ export function headerWeight(header: Header): number {
     header.correlationId,
     header.orderingKey,
     header.idempotencyKey,
+    header.fingerprint,
     header.id,
     header.deliverAt,
     header.signature,

@@ -14,6 +14,8 @@ export const errorCodes = {
   closed: { status: 410, title: 'The connection was closed', retryable: false },
   too_large: { status: 413, title: 'Too large', retryable: false },
   rejected: { status: 422, title: 'The message was rejected', retryable: false },
+  bad_signature: { status: 422, title: 'The signature is wrong or missing', retryable: false },
+  undecryptable: { status: 422, title: 'The message cannot be decrypted', retryable: false },
   rate_limited: { status: 429, title: 'Too many requests', retryable: true },
   storage_quota: { status: 429, title: 'Too much is stored', retryable: true },
   buffer_full: { status: 429, title: 'Too many sends are waiting', retryable: true },
@@ -31,7 +33,7 @@ export interface FieldError {
 
 export interface ErrorDetails {
   errors?: FieldError[];
-  /** The step that rejected a message: `moderation`, `readers`, `rights`, `attachments` or `channel`. */
+  /** The step that rejected a message: an extension's name, or `moderation`, `readers`, `rights`, `attachments` or `channel`. */
   rejectedBy?: string;
   /** The id of the message concerned. */
   id?: string;

@@ -18,7 +18,7 @@ export interface Marks {
    * The member `by` has enabled the extension that passed it on.
    */
   via?: { channel: string; id?: string; origin: string; extension: string; by: string; hops: number };
-  /** Extensions changed the body. The digest (hex) and content type are those that it was sent with. */
+  /** Extensions changed its body or header. The body's digest (hex) and content type are those that it was sent with. */
   transformed?: { by: string[]; sha256: string; contentType: string };
   /** The member that sent it in an alliance's name. */
   actingMember?: string;
@@ -46,11 +46,13 @@ export interface Header {
   marks?: Marks;
   /** Goes no further than intake, which puts `id` in its place. */
   idempotencyKey?: string;
+  /** With an idempotency key: stands for body and attachments in telling a resend, as ciphertext cannot. */
+  fingerprint?: string;
   /** Set by intake, and only where the id does not follow from the message's stream and number. */
   id?: string;
 }
 
-const textFields = ['type', 'correlationId', 'orderingKey', 'idempotencyKey'] as const;
+const textFields = ['type', 'correlationId', 'orderingKey', 'idempotencyKey', 'fingerprint'] as const;
 const longestExpirySeconds = 10 * 365 * 86_400;
 const time = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/i;
 const mediaType = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+[ \t]*(;[\t\x20-\x7e]*)?$/;

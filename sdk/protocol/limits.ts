@@ -11,7 +11,7 @@ export const limits = {
   /** Characters of a type, correlation id, key, content type or file name. */
   fieldLength: 256,
   nameLength: 100,
-  signatureLength: 4096,
+  signatureLength: 8192,
   reasonLength: 2000,
   visitorBodyBytes: 64 * KiB,
   jsonRequestBytes: 1 * MiB,

@@ -43,7 +43,7 @@ export function heldRoutes(services: DoorServices): Route[] {
         },
         async ({ caller, params: { id, ...params }, body }) => {
           const channel = owned(caller, params.channel);
-          const count = await decideHeld(database, channel, { ids: [id] }, decision(body.reason));
+          const count = await decideHeld(services, channel, { ids: [id] }, decision(body.reason));
           if (await isDue(database, id)) await awaitVerdict(services, id, 2000);
           const found = await requireMessage(services, id);
           if (found.entry.channelId !== channel.id) throw notFound('held message', id);
@@ -68,7 +68,7 @@ export function heldRoutes(services: DoorServices): Route[] {
           const senderId = sender === undefined ? undefined : view.memberNamed(sender).id;
           return {
             status: 200,
-            body: { count: await decideHeld(database, channel, { ids, senderId }, decision(reason)) },
+            body: { count: await decideHeld(services, channel, { ids, senderId }, decision(reason)) },
           };
         },
       ),
@@ -126,5 +126,10 @@ export function heldRoutes(services: DoorServices): Route[] {
 }
 
 function present(channel: Channel, row: PendingRow): api.HeldMessage {
-  return { ...describeMessage(channel.name, stampsOf(row)), size: row.size };
+  return {
+    ...describeMessage(channel.name, stampsOf(row)),
+    size: row.size,
+    heldBy: row.heldBy ?? undefined,
+    reason: row.reason ?? undefined,
+  };
 }

@@ -2,6 +2,7 @@ import type { Route } from '../../../platform/http/route.js';
 import type { DoorServices } from '../services.js';
 import { attachmentRoutes } from './attachments.js';
 import { deadLetterRoutes } from './dead-letters.js';
+import { dryRunRoutes } from './dry-run.js';
 import { heldRoutes } from './held.js';
 import { historyRoutes } from './history.js';
 import { receivingRoutes } from './receiving.js';
@@ -17,6 +18,7 @@ export function messageRoutes(services: DoorServices): Route[] {
     heldRoutes,
     deadLetterRoutes,
     historyRoutes,
+    dryRunRoutes,
   ];
   return groups.flatMap((routes) => routes(services));
 }

@@ -40,6 +40,7 @@ export const messageInput: RawInput = {
     'Quayside-Priority': 'From 0 to 9, on a channel with the extension scheduling',
     'Quayside-Deliver-At': 'An RFC 3339 time before which the message is not published, on such a channel',
     'Quayside-Signature': 'A compact JWS, for a channel with the extension signing',
+    'Quayside-Fingerprint': 'Stands for an encrypted body in telling a resend with the same Idempotency-Key',
     'Quayside-Header-NAME':
       "Any number of the sender's own headers; letters of NAME arrive in lower case unless percent-encoded",
   },
@@ -110,6 +111,7 @@ function readHeader(request: IncomingMessage): Header {
       request.headers['content-type'] || 'application/octet-stream',
     ),
     idempotencyKey: field('Idempotency-Key', (_name, text) => text),
+    fingerprint: field('Quayside-Fingerprint'),
     type: field('Quayside-Type'),
     correlationId: field('Quayside-Correlation-Id'),
     orderingKey: field('Quayside-Ordering-Key'),

@@ -45,9 +45,9 @@ export function trackingRoutes(services: DoorServices): Route[] {
   async function withdraw(caller: Caller, id: string, reason: string): Promise<void> {
     const { entry } = await requireMessage(services, id);
     if (entry.senderId !== caller.id) throw forbidden('Only its sender can withdraw a message');
-    if (entry.status === 'held') {
+    if (entry.status === 'held' || entry.status === 'scheduled') {
       const ending = { status: 'withdrawn', by: 'sender', reason } as const;
-      await decideHeld(database, view.channel(entry.channelId), { ids: [id], evenApproved: true }, ending);
+      await decideHeld(services, view.channel(entry.channelId), { ids: [id], evenApproved: true }, ending);
       // If it was approved just now, it is about to be published, and is withdrawn from its readers instead.
       await awaitVerdict(services, id, 5000);
     }

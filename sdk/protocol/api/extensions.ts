@@ -53,16 +53,7 @@ export const DryRunResult = Type.Object({
     Type.Object({
       extension: Type.String(),
       stage: Type.String(),
-      verdict: Type.Enum([
-        'passed',
-        'changed',
-        'approved',
-        'held',
-        'scheduled',
-        'rejected',
-        'absorbed',
-        'failed',
-      ]),
+      verdict: Type.Enum(['passed', 'changed', 'approved', 'held', 'scheduled', 'rejected', 'failed']),
       reason: Type.Optional(Type.String()),
       errors: Type.Optional(
         Type.Array(Type.Object({ field: Type.Optional(Type.String()), message: Type.String() })),

@@ -1,0 +1,50 @@
+import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { forbidden } from '../registry/rights.js';
+import { chainsOf } from './chains.js';
+import type { Reaching } from './reach.js';
+
+/** Throws, naming the cause, unless an extension can be enabled beside all the others. */
+export function requireCompatible(link: Reaching, others: Reaching[]): void {
+  const [lapse] = link.lapses;
+  if (lapse) throw forbidden(lapse);
+  const all = [...others, link];
+  refuseBlindness(link, all);
+  refuseCycle(link, all);
+}
+
+function refuseBlindness(link: Reaching, all: Reaching[]): void {
+  const chains = chainsOf(all);
+  for (const channel of [link.channel, ...link.governs]) {
+    const links = chains.get(channel.id)?.links ?? [];
+    const sealer = links.find(({ extension, settings }) => extension.traits?.(settings).sealsBodies);
+    const reader = links.find(
+      (other) => other !== sealer && (other.extension.readsBody?.(other.settings) ?? true),
+    );
+    if (!sealer || !reader) continue;
+    const detail = `${reader.extension.name} must read bodies, which ${sealer.extension.name} hides from the gateway; ${channel.name} cannot have both`;
+    throw new QuaysideError('conflict', detail);
+  }
+}
+
+type Place = Reaching['channel'];
+
+function edgesOf({ channel, governs, flows, sources }: Reaching): [from: Place, to: Place][] {
+  return [
+    ...[channel, ...governs].flatMap((from) => flows.map((to): [Place, Place] => [from, to])),
+    ...sources.map((from): [Place, Place] => [from, channel]),
+  ];
+}
+
+function refuseCycle(link: Reaching, all: Reaching[]): void {
+  const onward = new Map<number, Place[]>();
+  for (const [from, to] of all.flatMap(edgesOf)) onward.set(from.id, [...(onward.get(from.id) ?? []), to]);
+  for (const [from, to] of edgesOf(link)) {
+    // A map's iteration takes in what is added meanwhile, which makes this a search by breadth.
+    const ways = new Map([[to.id, [from.name, to.name]]]);
+    for (const [id, way] of ways) {
+      if (id === from.id)
+        throw new QuaysideError('conflict', `Messages would go round in a cycle: ${way.join(' → ')}`);
+      for (const next of onward.get(id) ?? []) if (!ways.has(next.id)) ways.set(next.id, [...way, next.name]);
+    }
+  }
+}

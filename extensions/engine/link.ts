@@ -1,0 +1,18 @@
+import type { BuiltIn } from '../built-in.js';
+
+/** How far the gateway takes an extension at its word. */
+export type Trust = 'built-in' | 'verified' | 'unverified';
+
+/** An enabled extension, as a link of the chains that it runs in. */
+export interface Link {
+  id: number;
+  extension: BuiltIn;
+  trust: Trust;
+  settings: object;
+  /** Where it is enabled. */
+  channel: { id: number; name: string; version: number };
+  owner: { id: number; name: string };
+  isDisabled: boolean;
+  /** The id of a channel that it may send to now, or undefined if the right has lapsed. Throws for one that it never named. */
+  target(channel: string): number | undefined;
+}

@@ -1,0 +1,62 @@
+import type { Directory } from '../contract.js';
+import { contentOf } from '../engine/content.js';
+import { dryRun } from '../engine/dry-run.js';
+import type { Stored } from '../engine/ledger.js';
+import type { Link } from '../engine/link.js';
+
+import { Trial } from '../engine/trial.js';
+import { wake } from '../engine/waking.js';
+import type { Performer } from '../task.js';
+import type { Sample } from './samples.js';
+
+/** Knows every name. */
+export const openDirectory: Directory = {
+  member: (name) => ({ id: 1, name, keys: [] }),
+  channel: (name) => ({ id: 1, name, owner: 'owner', readers: ['reader'] }),
+};
+
+/** Takes messages through every step of one extension, as a gateway would, with the state in memory. */
+export class Rehearsal {
+  private readonly state = new Map<string, Stored>();
+  private readonly results: unknown[] = [];
+  private now = Date.UTC(2030, 0);
+
+  constructor(
+    private readonly link: Link,
+    private readonly performer: Performer,
+  ) {}
+
+  /** Returns all that the steps said and did. Throws if one fails. */
+  async run(samples: Sample[]): Promise<unknown[]> {
+    for (const sample of samples) {
+      this.now += sample.afterMs;
+      for (const key of [...this.state.keys()])
+        await this.commit((trial) => wake(trial, this.link, key) ?? {});
+      await this.commit((trial) => this.send(trial, sample));
+    }
+    return this.results;
+  }
+
+  private send(trial: Trial, { sender, ...draft }: Sample): { failure?: string } {
+    const links = [this.link];
+    const { stop, passage, steps } = dryRun(trial, links, {
+      ...contentOf(draft),
+      sender,
+      channel: this.link.channel.name,
+    });
+    const [failed] = stop?.kind === 'rejected' ? passage.tellRejected(links, stop) : [];
+    const { content, effects, schedule, isTaken } = passage;
+    const result = { steps, content, effects, schedule, isTaken };
+    return { ...result, failure: stop?.kind === 'failed' ? stop.reason : failed?.reason };
+  }
+
+  private async commit(pass: (trial: Trial) => { failure?: string }): Promise<void> {
+    const loadState = (slots: { key: string }[]): Promise<Stored[]> =>
+      Promise.resolve(slots.flatMap(({ key }) => this.state.get(key) ?? []));
+    const trial = new Trial({ directory: openDirectory, performer: this.performer, loadState }, this.now);
+    const result = await trial.settle(() => pass(trial));
+    if (result.failure !== undefined) throw new Error(result.failure);
+    this.results.push(result);
+    for (const value of trial.ledger.written) this.state.set(value.key, { ...value, version: 1 });
+  }
+}
