@@ -1,0 +1,4 @@
+export default () => (input) => {
+  while (input === 'hang');
+  return input.toUpperCase();
+};
