@@ -30,13 +30,13 @@ export async function documentedClient(document) {
     client: HttpClient,
     id: string,
     json?: object,
-    options: CallOptions = {},
+    { query, ...options }: CallOptions & { query?: string } = {},
     status?: number,
   ) {
     const { method, path, responses } = operations.find(({ operationId }) => operationId === id)!;
     const answer = await client.call(
       method,
-      path.replace(/\{(\w+)\}/g, (_, name) => params[name]),
+      path.replace(/\{(\w+)\}/g, (_, name) => params[name]) + (query ? `?${query}` : ''),
       { json, ...options },
     );
     const declared = status ? [status] : Object.keys(responses).map(Number);
