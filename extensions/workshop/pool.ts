@@ -29,10 +29,13 @@ export class Pool {
    * keep the others in its process from their work. If there is none to be had, `onVacancy` is called when there is.
    */
   takeAny(confinedTo: string | undefined): Worker | undefined {
-    if (this.workers.size < this.limits.processes) return this.start(confinedTo);
+    const hasRoom = this.workers.size < this.limits.processes;
     const idle = [...this.idle.keys()].filter((worker) => !worker.isEnding);
-    const fitting = idle.find((worker) => worker.confinedTo === confinedTo);
+    const fitting = idle.find(
+      (worker) => worker.confinedTo === confinedTo && !(hasRoom && worker.tasks.size > 0),
+    );
     if (fitting) return this.take(fitting);
+    if (hasRoom) return this.start(confinedTo);
     if (!idle[0]) return undefined;
     this.take(idle[0]).stop();
     return this.start(confinedTo);

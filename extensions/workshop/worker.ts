@@ -14,6 +14,8 @@ export type Answer = Report | { death: string };
 
 const mebibyte = 1024 * 1024;
 const wasmPagesPerMebibyte = 16;
+/** Half of what systems give a main thread. Stylesheets loop by recursion. */
+const stackKiB = 4000;
 const checkEveryMs = 50;
 /** Behind the gateway, yet not so far that a busy machine starves it. */
 const niceness = 5;
@@ -37,6 +39,7 @@ export class Worker {
       execArgv: [
         `--max-old-space-size=${Math.floor(memoryMiB * 0.75)}`,
         `--wasm-max-mem-pages=${memoryMiB * wasmPagesPerMebibyte}`,
+        `--stack-size=${stackKiB}`,
         '--no-warnings',
         ...(confinedTo === undefined ? [] : confinementOptions(confinedTo)),
       ],
