@@ -1,6 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { type ErrorDetail, ParseOption, XmlDocument, XmlParseError } from 'libxml2-wasm';
-import type { FieldError } from '../../sdk/protocol/errors.js';
+import { ParseOption, XmlDocument, XmlParseError } from 'libxml2-wasm';
 import { type Faults, lineAt, toUtf8 } from '../encoding.js';
 
 /** libxml2's own limit. */
@@ -27,13 +26,6 @@ export function parseXmlFile(file: Buffer): XmlDocument | Faults {
   return 'errors' in source ? source : read(source, safeOptions | ParseOption.XML_PARSE_NOENT);
 }
 
-export function describeXmlError({ line, message }: ErrorDetail): FieldError {
-  const cause = message.startsWith('Excessive depth')
-    ? `Elements are nested more than ${maxDepth} deep`
-    : message.trim();
-  return { field: `line ${line}`, message: cause };
-}
-
 function read(source: Buffer, option: ParseOption): XmlDocument | Faults {
   try {
     return XmlDocument.fromBuffer(source, { encoding: 'utf-8', option });
@@ -41,8 +33,11 @@ function read(source: Buffer, option: ParseOption): XmlDocument | Faults {
     if (!(error instanceof XmlParseError)) throw error;
     // Whatever follows the first error is its echo.
     const first = error.details.find(({ level }) => level > 1);
-    const { field, message } = first ? describeXmlError(first) : { field: undefined, message: error.message };
-    return { errors: [{ field, message: `Not well-formed XML: ${message}` }] };
+    if (!first) throw error;
+    const message = first.message.startsWith('Excessive depth')
+      ? `Elements are nested more than ${maxDepth} deep`
+      : `Not well-formed XML: ${first.message.trim()}`;
+    return { errors: [{ field: `line ${first.line}`, message }] };
   }
 }
 

@@ -66,7 +66,7 @@ function serve(
       return {
         params: checkParameters(request.params),
         query: checkQuery(queryOf(request)),
-        body: checkBody?.(await readJson(request)),
+        body: checkBody?.(await readJson(request, route.bodyLimit)),
       };
     };
     const input = await checkCall().catch(async (error: unknown) => {

@@ -45,8 +45,8 @@ export function readBody(request: IncomingMessage, limit: number): Promise<Buffe
 }
 
 /** Ignores the Content-Type, because `curl -d` labels JSON as a form. No body counts as an empty object. */
-export async function readJson(request: IncomingMessage): Promise<unknown> {
-  const text = decodeUtf8('body', await readBody(request, limits.jsonRequestBytes));
+export async function readJson(request: IncomingMessage, limit = limits.jsonRequestBytes): Promise<unknown> {
+  const text = decodeUtf8('body', await readBody(request, limit));
   try {
     return text.trim() === '' ? {} : JSON.parse(text);
   } catch (error) {

@@ -44,7 +44,11 @@ function describeOperation(route: Route): object {
         return { name, in: 'header', description, schema: { type: 'string' } };
       }),
     ],
-    requestBody: content && { content, required: hasRequiredField(route.body) },
+    requestBody: content && {
+      content,
+      required: hasRequiredField(route.body),
+      description: route.bodyLimit && `At most ${route.bodyLimit} bytes`,
+    },
     responses: { ...describeResponses(route.responses), default: problem },
   };
 }

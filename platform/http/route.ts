@@ -52,6 +52,8 @@ interface Description<Path, Allowed, Query, Body, Declared> {
   access: Allowed;
   query?: Query;
   body?: Body;
+  /** In bytes, where the usual limit for JSON is too small. */
+  bodyLimit?: number;
   raw?: RawInput;
   responses: Declared;
 }

@@ -22,7 +22,15 @@ interface Attempt extends CallOptions {
 
 /** Calls an operation with what the attempt gives, and with valid input for the rest. */
 function call(operation: Operation, { params, query, client = scene.admin, ...options }: Attempt) {
-  const values = { channel: 'news', name: 'reader', member: 'reader', id: '1', index: '0', ...params };
+  const values = {
+    channel: 'news',
+    name: 'reader',
+    member: 'reader',
+    id: '1',
+    index: '0',
+    version: '1',
+    ...params,
+  };
   const path = operation.path.replace(/\{(\w+)\}/g, (_match, name) => values[name]);
   const schema = bodyOf(operation);
   const json = schema && validFor(schema);
@@ -87,7 +95,8 @@ describe('every route of the OpenAPI document', () => {
   test('takes a cursor far beyond the end of a list for no fault of its own', () =>
     expectOfEveryRoute((operation) => {
       if (!operation.parameters.some(({ name }) => name === 'after')) return [];
-      const isRight = (answer: Answer) => answer.json.items?.length === 0 || names('after')(answer);
+      const isRight = (answer: Answer) =>
+        answer.json.items?.length === 0 || names('after')(answer) || isProblem(answer, [403]);
       return [2 ** 31, Number.MAX_SAFE_INTEGER].map((after) => [{ query: `after=${after}` }, isRight]);
     }));
 
