@@ -1,2 +1,80 @@
+import type { Sql } from '../../platform/database.js';
+import type { Recipient, Tracking } from '../../sdk/protocol/api/messages.js';
+import type { Header } from '../../sdk/protocol/header.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
+
+/** Consecutive messages of one sender's stream. */
+export interface Span {
+  stream: string;
+  number: number;
+  count: number;
+}
+
+/** One unbroken time during which a member may read a channel. */
+export interface Reader {
+  readerId: number;
+  memberId: number;
+  channelId: number;
+  sequences: Range;
+}
+
+export interface Progress {
+  readerId: number;
+  handedThrough: number;
+  /** Acknowledged, or ended in some other way. */
+  settled: Range[];
+  hasEnded: boolean;
+}
+
+export interface ReaderRange {
+  readerId: number;
+  first: number;
+  last: number;
+}
+
+export interface Mail extends Span {
+  memberId: number;
+  channelId: number;
+  senderId: number;
+  sequence: number;
+  at: Date;
+  headers: Header[];
+}
+
+/** One message, and where it stands now. */
+export interface Traced {
+  tracking: Tracking;
+  channelId: number;
+  senderId: number;
+  span: Span;
+  header: Header;
+  /** The sequence is the message's for that reader, which a redrive changes. */
+  recipients: (Recipient & { readerId: number; memberId: number; sequence: number })[];
+  /** The entitlement rule. */
+  mayBeSeenBy(memberId: number): Promise<boolean>;
+}
+
 /** What tracking needs to know of the message path. */
-export type JournalPort = object;
+export interface JournalPort {
+  /** From memory. An extension can only have been enabled anywhere if `version` has changed. */
+  usageOf(extension: string): { isEnabled: boolean; version: number };
+  find(id: string): Promise<Traced | undefined>;
+  /** The headers of each span, which must lie within one verdict. None if the journal no longer has them. */
+  headersOf(sql: Sql, spans: Span[]): Promise<Header[][]>;
+  /** Those who could read any of the given sequences of each channel. */
+  readersOf(sql: Sql, ranges: { channelId: number; first: number; last: number }[]): Promise<Reader[]>;
+  /** The channels that a member owns or reads now. */
+  channelsOpenTo(sql: Sql, memberId: number): Promise<number[]>;
+  progressOf(sql: Sql, readerIds: number[]): Promise<Progress[]>;
+  /** Of settled ranges, the parts that were settled without being acknowledged. */
+  unacknowledged(sql: Sql, ranges: ReaderRange[]): Promise<ReaderRange[]>;
+  /** The last sequence that each member's mailbox had before a time. Members without a mailbox are left out. */
+  mailboxesAt(sql: Sql, memberIds: number[], time: Date): Promise<{ memberId: number; through: number }[]>;
+  /** What was published to members' mailboxes after those sequences and up to a time, in order for each. */
+  mailAfter(
+    sql: Sql,
+    from: { memberId: number; through: number }[],
+    until: Date,
+    take: number,
+  ): Promise<Mail[]>;
+}

@@ -1,0 +1,67 @@
+import { route, type Route } from '../../platform/http/route.js';
+import { loadPage } from '../../platform/paging.js';
+import { Identifier, Input, PageOf, paging } from '../../sdk/protocol/api/common.js';
+import { Timeline, TrackedMessage } from '../../sdk/protocol/api/tracking.js';
+import { QuaysideError } from '../../sdk/protocol/errors.js';
+import type { Host } from '../built-in.js';
+import type { Traced } from './journal-port.js';
+import { correlationKey, findMessages } from './keys.js';
+import { describeAll, standpointOf, timelineOf } from './timeline.js';
+
+export async function requireMessage({ journal }: Host, id: string): Promise<Traced> {
+  const message = await journal.find(id);
+  if (!message)
+    throw new QuaysideError('not_found', `There is no verdict on a message ${JSON.stringify(id)}`);
+  return message;
+}
+
+export function timelineRoutes(host: Host): Route[] {
+  return [
+    route(
+      {
+        method: 'get',
+        path: '/v1/messages/{id}/timeline',
+        operationId: 'getTimeline',
+        summary:
+          'Show what happened to a message, its original and their copies, as far as the caller may know',
+        access: 'member',
+        responses: { 200: Timeline },
+      },
+      async ({ caller, params }) => {
+        const message = await requireMessage(host, params.id);
+        if (!(await standpointOf(host, caller, message))) {
+          const detail = 'Only the sender, a recipient, the owner or an administrator may do this';
+          throw new QuaysideError('forbidden', detail);
+        }
+        return { status: 200, body: await timelineOf(host, caller, message) };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/v1/tracking/messages',
+        operationId: 'searchMessages',
+        summary:
+          'Find tracked messages by correlation id; a page leaves out those that the caller may not know of',
+        access: 'member',
+        query: Input({ ...paging, correlationId: Identifier }),
+        responses: { 200: PageOf(TrackedMessage) },
+      },
+      async ({ caller, query }) => {
+        const among = caller.isAdministrator
+          ? undefined
+          : { senderId: caller.id, channelIds: await host.journal.channelsOpenTo(host.database, caller.id) };
+        const { items: ids, next } = await loadPage(
+          query,
+          (after, take) => findMessages(host, correlationKey(query.correlationId), { after, take }, among),
+          ({ position }) => position,
+          ({ id }) => id,
+        );
+        const messages = [];
+        for (const id of new Set(ids)) messages.push(await host.journal.find(id));
+        const found = messages.filter((message) => message !== undefined);
+        return { status: 200, body: { items: await describeAll(host, caller, found), next } };
+      },
+    ),
+  ];
+}
