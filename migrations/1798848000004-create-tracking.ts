@@ -94,11 +94,17 @@ export class CreateTracking1798848000004 implements MigrationInterface {
       CREATE INDEX ON tracking_conditions (deadline) WHERE status = 'open';
       CREATE INDEX ON tracking_conditions (review_at) WHERE review_at IS NOT NULL;
       CREATE INDEX ON tracking_conditions (ended_at) WHERE ended_at IS NOT NULL;
+
+      -- The storage quota counts all that waits to be published, not only what is held.
+      DROP INDEX pending_sender_id_idx;
+      CREATE INDEX pending_sender_id_idx ON pending (sender_id) WHERE sequence IS NULL AND redriven_to IS NULL;
     `);
   }
 
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(`
+      DROP INDEX pending_sender_id_idx;
+      CREATE INDEX pending_sender_id_idx ON pending (sender_id) WHERE due_at IS NULL;
       DROP TABLE tracking_conditions, tracking_mailboxes, tracking_sightings, tracking_cursors, tracking_keys,
         tracking_runs
     `);

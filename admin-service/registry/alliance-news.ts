@@ -1,4 +1,4 @@
-import { In, IsNull } from 'typeorm';
+import { IsNull } from 'typeorm';
 import alliances from '../../extensions/alliances/index.js';
 import type { Notice } from '../../sdk/protocol/notices.js';
 import { mailboxName } from '../../sdk/protocol/text.js';
@@ -7,7 +7,6 @@ import {
   type Channel,
   Channels,
   EnabledExtensions,
-  Members,
   type Subscription,
   Subscriptions,
 } from './entities.js';
@@ -20,10 +19,8 @@ export async function tell(change: Change, memberIds: number[], notice: Notice):
 
 /** Makes known who is in an alliance now: to the step on its mailbox, and to every owner who gave it a right. */
 export async function announce(change: Change, alliance: Alliance & { name: string }): Promise<void> {
-  const where = { id: In(await alliesOf(change, alliance.memberId)) };
-  const allies = (await change.manager.find(Members, { where, order: { id: 'ASC' } })).map(
-    ({ name }) => name,
-  );
+  const allies = [];
+  for (const id of await alliesOf(change, alliance.memberId)) allies.push((await change.memberById(id)).name);
   await passMailTo(change, await change.channel(mailboxName(alliance.name)), allies);
   for (const { channel } of await rightsOf(change, alliance)) {
     const body = { alliance: alliance.name, channel: channel.name, allies };

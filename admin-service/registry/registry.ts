@@ -2,13 +2,15 @@ import type pg from 'pg';
 import { DataSource, type EntityManager, type EntitySchema, IsNull } from 'typeorm';
 import { onlyRow, poolSettings, type Sql, sqlOn } from '../../platform/database.js';
 import type { Policy } from '../../sdk/protocol/api/members.js';
-import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import { type Channel, Channels, entities, type Member, Members, type Versioned } from './entities.js';
 import { nameKey, notFound } from './names.js';
 import type { Traffic } from './traffic.js';
 
 export const registryTopic = 'quayside_registry';
+
+const longestWaitForTurnMs = 10_000;
 
 export function openStore(url: string): Promise<DataSource> {
   return new DataSource({
@@ -44,6 +46,8 @@ export async function transact<Result>(
 }
 
 export class Registry {
+  private lastInLine: Promise<unknown> = Promise.resolve();
+
   constructor(
     readonly store: DataSource,
     readonly traffic: Traffic,
@@ -55,7 +59,7 @@ export class Registry {
    * row, so versions and ids rise in commit order, and a check made inside one still holds when it commits.
    */
   async change<Result>(work: (change: Change) => Promise<Result>): Promise<Result> {
-    const { result, version } = await transact(this.store, 'READ COMMITTED', async (manager, sql) => {
+    const { result, version } = await this.inTurn(async (manager, sql) => {
       const { version, policy } = onlyRow(
         await sql.query<{ version: number; policy: Policy }>(
           `UPDATE registry SET version = version + 1 RETURNING version, policy, pg_notify('${registryTopic}', '')`,
@@ -65,6 +69,17 @@ export class Registry {
     });
     await this.untilInForce(version);
     return result;
+  }
+
+  /** Waiting here rather than at the row's lock leaves the pool to the change under way, which may need the view. */
+  private inTurn<Result>(work: (manager: EntityManager, sql: Sql) => Promise<Result>): Promise<Result> {
+    const deadline = performance.now() + longestWaitForTurnMs;
+    const done = this.lastInLine.then(() => {
+      if (performance.now() > deadline) throw unavailable('Too many changes await their turn');
+      return transact(this.store, 'READ COMMITTED', work);
+    });
+    this.lastInLine = done.catch(ignore);
+    return done;
   }
 }
 

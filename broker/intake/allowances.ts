@@ -51,7 +51,7 @@ export class Allowances {
 
   storageError(member: Member): QuaysideError {
     const { storageBytes } = this.core.view.quotasOf(member);
-    const detail = `The attachments and held messages of ${member.name} may take up ${storageBytes} bytes`;
+    const detail = `The attachments and waiting messages of ${member.name} may take up ${storageBytes} bytes`;
     return new QuaysideError('storage_quota', detail, { retryAfterMs: 10_000 });
   }
 
@@ -74,7 +74,8 @@ export class Allowances {
   private async measureStorage(memberId: number): Promise<number> {
     const rows = await this.core.database.query<{ bytes: number }>(
       `SELECT ((SELECT coalesce(sum(size), 0) FROM attachments WHERE uploader_id = $1)
-         + (SELECT coalesce(sum(length(body)), 0) FROM pending WHERE sender_id = $1 AND due_at IS NULL))::bigint AS bytes`,
+         + (SELECT coalesce(sum(length(body)), 0) FROM pending
+           WHERE sender_id = $1 AND sequence IS NULL AND redriven_to IS NULL))::bigint AS bytes`,
       [memberId],
     );
     return onlyRow(rows).bytes;

@@ -40,12 +40,13 @@ export class Intake {
 
   /** Throws unless the member may write to the channel; for doors to call before they read a large body. */
   checkRight(sender: Member, channel: Channel): void {
-    const { presence, view } = this.core;
+    const { chains, presence, view } = this.core;
     if (presence.viewAgeMs > offlineMs)
       throw unavailable('The database has been away too long to trust known rights');
     const access = writeAccess(channel, sender, view.subscription(channel.id, sender.id));
     if (access === 'none') throw forbidden(`${sender.name} may not write to ${channel.name}`);
-    if (access === 'moderated') this.allowances.checkStorage(sender);
+    const mayWait = access === 'moderated' || chains.on(channel.id).hasSteps;
+    if (mayWait) this.allowances.checkStorage(sender);
   }
 
   /**
@@ -116,7 +117,7 @@ export class Intake {
       if (previous.checked.idempotencyKey === undefined) return previous.checked;
       const id = keyedId(sender.id, channel.id, previous.checked, bodies.subarray(start, offset));
       ids[index] = id;
-      return { ...previous.checked, idempotencyKey: undefined, id };
+      return { ...previous.checked, idempotencyKey: undefined, fingerprint: undefined, id };
     });
     return { headers, ids };
   }

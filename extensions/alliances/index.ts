@@ -23,11 +23,10 @@ export default defineBuiltIn({
   readsBody: () => false,
   flows: ({ allies = [] }) => allies.map(mailboxName),
 
-  configure() {
-    throw invalid(
-      'allies',
-      'must each agree, so this cannot be set; found an alliance with POST /v1/alliances',
-    );
+  configure(settings, { channel, owner, directory }) {
+    const isSingleMember = directory.channel(channel)?.readers.includes(owner);
+    if (isSingleMember) throw invalid('allies', 'must each agree; found an alliance with POST /v1/alliances');
+    return settings;
   },
 
   publish({ sender, marks }, context) {

@@ -3,6 +3,7 @@ import { type ConditionRule, type NewCondition, trackingLimits } from '../../sdk
 import { messageId } from '../../sdk/protocol/batch.js';
 import { invalid } from '../../sdk/protocol/errors.js';
 import { checkTime } from '../../sdk/protocol/header.js';
+import { mailboxName } from '../../sdk/protocol/text.js';
 import type { Host } from '../built-in.js';
 import type { Directory } from '../contract.js';
 import { type ConditionToOpen, neededOf } from './conditions.js';
@@ -64,8 +65,10 @@ export function conditionsByRule(
 ): ConditionToOpen[] {
   // A member that has been unregistered is still needed, so that its absence is noticed.
   const named = rule.from?.map((name) => directory.member(name)?.id).filter((id) => id !== run.senderId);
+  const isForOwner =
+    rule.notify === 'owner' || !directory.channel(mailboxName(directory.memberName(run.senderId)));
   const common = {
-    watcherId: rule.notify === 'owner' ? directory.ownerIdOf(run.channelId) : run.senderId,
+    watcherId: isForOwner ? directory.ownerIdOf(run.channelId) : run.senderId,
     channelId: run.channelId,
     stream: run.stream,
     label: rule.label ?? null,

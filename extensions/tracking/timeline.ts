@@ -11,8 +11,11 @@ import { copyKey, findMessages } from './keys.js';
 import { sightingsOf } from './observing.js';
 import { type Run, runsAbout } from './runs.js';
 
-/** An owner knows all; a sender, not why its message was held; a recipient, only what concerns itself. */
-type Standpoint = 'owner' | 'sender' | 'recipient';
+/**
+ * An owner knows all. A sender is not told why its message was held, nor an administrator the reason for any verdict,
+ * which may quote the body. A recipient knows only what concerns itself.
+ */
+type Standpoint = 'owner' | 'sender' | 'administrator' | 'recipient';
 
 /** The message's original and all copies of that, also those that came by way of one that the caller cannot see. */
 export async function timelineOf(host: Host, caller: Caller, message: Traced): Promise<Timeline> {
@@ -50,8 +53,9 @@ export async function standpointOf(
   caller: Caller,
   message: Traced,
 ): Promise<Standpoint | undefined> {
-  if (caller.isAdministrator || caller.id === host.directory.ownerIdOf(message.channelId)) return 'owner';
+  if (caller.id === host.directory.ownerIdOf(message.channelId)) return 'owner';
   if (caller.id === message.senderId) return 'sender';
+  if (caller.isAdministrator) return 'administrator';
   return (await message.mayBeSeenBy(caller.id)) ? 'recipient' : undefined;
 }
 
@@ -78,6 +82,7 @@ async function describe(
   );
   return {
     ...message.tracking,
+    reason: standpoint === 'administrator' ? undefined : message.tracking.reason,
     recipients: recipients.map(({ member, status, reason }) => ({ member, status, reason })),
     type,
     correlationId,
@@ -101,7 +106,8 @@ function eventsOf(run: Run, standpoint: Standpoint, { recipients }: Traced): Tim
     return concerned.map(({ member }) => ({ at, event: 'redriven', member }));
   }
   if (standpoint === 'recipient' && run.status !== 'published') return [];
-  const reason = standpoint === 'sender' && run.status === 'held' ? null : run.reason;
+  const mayKnowWhy = standpoint === 'owner' || (standpoint === 'sender' && run.status !== 'held');
+  const reason = mayKnowWhy ? run.reason : null;
   return [{ at, event: run.status, by: run.by ?? undefined, reason: reason ?? undefined }];
 }
 

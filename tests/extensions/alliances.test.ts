@@ -1,4 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import alliances from '../../extensions/alliances/index.js';
+import { verifyExtension } from '../../extensions/index.js';
 import { unique, useSystem } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { allianceOf, allianceScene } from './alliance-scene.js';
@@ -7,6 +9,10 @@ import { takeOne, watch } from './watching.js';
 const system = useSystem();
 const failsAs = (call: Promise<unknown>, code: string, text = '') =>
   expect(call).rejects.toMatchObject({ code, message: expect.stringContaining(text) });
+
+test('the extension passes the verifier', async () => {
+  expect(await verifyExtension(alliances)).toEqual({ faults: [] });
+});
 
 describe('forming an alliance', () => {
   test('nobody is in it without an invitation and its own consent', async () => {

@@ -1,4 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import { verifyExtension } from '../../extensions/index.js';
+import tracking from '../../extensions/tracking/index.js';
 import { removeOld } from '../../extensions/tracking/retention.js';
 import { HttpClient } from '../http/client.js';
 import { password, unique, useSystem } from '../support/system.js';
@@ -12,6 +14,10 @@ const eventsOf = async (member, id: string) =>
   (await member.tracking.timeline(id)).messages[0].events.map(({ event, member }) =>
     [event, member].join(' ').trim(),
   );
+
+test('the extension passes the verifier', async () => {
+  expect(await verifyExtension(tracking)).toEqual({ faults: [] });
+});
 
 describe('a timeline', () => {
   test('follows a message from moderation to each recipient, who sees only its own part', async () => {
@@ -41,6 +47,7 @@ describe('a timeline', () => {
     await owner.held.reject(channel, rejected.id, 'No plan');
     const [{ events }] = (await sender.tracking.timeline(rejected.id)).messages;
     expect(events.at(-1)).toMatchObject({ event: 'rejected', by: 'moderation', reason: 'No plan' });
+    expect(JSON.stringify(await system.admin.tracking.timeline(rejected.id))).not.toContain('No plan');
 
     const { id } = await owner.send(channel, 'Never read');
     await owner.subscriptions.remove(channel, reader.member, { force: true });
@@ -57,8 +64,8 @@ describe('a timeline', () => {
       await owner.extensions.enable(name, 'tracking');
     }
     await owner.subscriptions.set(last, clerk.member);
-    await owner.extensions.enable(channel, 'composition', { routes: [{ to: middle }] });
-    await owner.extensions.enable(middle, 'composition', { routes: [{ to: last }] });
+    await owner.extensions.enable(channel, 'composition', { to: [middle] });
+    await owner.extensions.enable(middle, 'composition', { to: [last] });
     const { id } = await sender.send(channel, 'On its way', { correlationId: 'composed' });
     const copy = await takeOne(clerk, last);
 
