@@ -30,6 +30,7 @@ export const conditionColumns = `
   correlation_id AS "correlationId", label, expect, parties, needed, fulfilled_by AS "fulfilledBy", deadline, status,
   ended_at AS "endedAt"`;
 
+const creditedPerStatement = 5000;
 const endedPerTransaction = 500;
 
 /** How many of the parties are needed, unless the condition says. */
@@ -53,13 +54,20 @@ export async function openConditions(sql: Sql, conditions: ConditionToOpen[]): P
 
 /** Counts members towards open conditions, once each. `credits` is a query that gives `id` and `member`. */
 export async function credit(sql: Sql, credits: string, values: unknown[]): Promise<void> {
-  await sql.query(
-    `UPDATE tracking_conditions AS condition
-     SET fulfilled_by = ARRAY(SELECT party FROM unnest(parties) AS party WHERE party = ANY (fulfilled_by || members))
-     FROM (SELECT id, array_agg(DISTINCT member) AS members FROM (${credits}) AS credit GROUP BY id) AS credited
-     WHERE condition.id = credited.id AND status = 'open' AND parties && members AND NOT fulfilled_by @> members`,
+  const rows = await sql.query(
+    `SELECT id, array_agg(DISTINCT member) AS members FROM (${credits}) AS credit GROUP BY id`,
     values,
   );
+  // One reply may answer more conditions than a statement can change within its time limit.
+  for (let start = 0; start < rows.length; start += creditedPerStatement) {
+    await sql.query(
+      `UPDATE tracking_conditions AS condition SET fulfilled_by = fulfilled_by || ARRAY(
+         SELECT member FROM unnest(members) AS member WHERE member = ANY (parties) AND member <> ALL (fulfilled_by))
+       FROM json_to_recordset($1) AS credited (id bigint, members integer[])
+       WHERE condition.id = credited.id AND status = 'open' AND parties && members`,
+      [JSON.stringify(rows.slice(start, start + creditedPerStatement))],
+    );
+  }
 }
 
 /**
@@ -95,9 +103,10 @@ export async function conclude(host: Host, sql: Sql, seenUntil: Date): Promise<b
 }
 
 export function presentCondition({ directory }: Host, condition: StoredCondition): Condition {
-  const { messageId, correlationId, label, expect, status, fulfilledBy } = condition;
+  const { messageId, correlationId, label, expect, status } = condition;
   const nameOf = (id: number): string => directory.memberName(id);
-  const fulfilled = new Set(fulfilledBy);
+  const fulfilled = new Set(condition.fulfilledBy);
+  const parties = condition.parties ?? [];
   return {
     id: String(condition.id),
     messageId,
@@ -108,8 +117,8 @@ export function presentCondition({ directory }: Host, condition: StoredCondition
     atLeast: condition.needed,
     deadline: condition.deadline.toISOString(),
     status,
-    fulfilledBy: fulfilledBy.map(nameOf),
-    missing: (condition.parties ?? []).filter((id) => !fulfilled.has(id)).map(nameOf),
+    fulfilledBy: parties.filter((id) => fulfilled.has(id)).map(nameOf),
+    missing: parties.filter((id) => !fulfilled.has(id)).map(nameOf),
     endedAt: condition.endedAt?.toISOString() ?? null,
   };
 }

@@ -19,7 +19,7 @@ interface Cursor {
 
 type Kind = 'handed' | 'settled';
 
-const perTransaction = { cursors: 200, messages: 50_000 };
+const perTransaction = { cursors: 200, messages: 20_000 };
 
 export async function watchReaders(sql: Sql, readers: Reader[]): Promise<void> {
   await sql.query(

@@ -38,7 +38,7 @@ export async function creditReplies(
            unnest(array_remove(ARRAY["senderId", "actingId"], NULL)) AS member
          GROUP BY 1, 2, 3) AS reply,
        LATERAL (SELECT id FROM ${awaited} AND correlation_id = "correlationId" COLLATE "C"
-         AND member = ANY (parties) AND watcher_id = ANY (audience)
+         AND member = ANY (parties) AND member <> ALL (fulfilled_by) AND watcher_id = ANY (audience)
          AND EXISTS (SELECT FROM unnest(times) AS at WHERE at > published_at AND at <= deadline) OFFSET 0) AS answered`,
     [JSON.stringify(rows)],
   );

@@ -62,7 +62,7 @@ export const TrackingSettings = Input({
   ),
   conditions: Type.Optional(
     Type.Array(ConditionRule, {
-      maxItems: 20,
+      maxItems: trackingLimits.conditionsPerMessage,
       description: 'Each published message gets a condition for each of these that matches its type',
     }),
   ),
