@@ -4,7 +4,7 @@ import type { Backlog } from '../../sdk/protocol/api/channels.js';
 import { messageId } from '../../sdk/protocol/batch.js';
 import { noticeSender } from '../../sdk/protocol/notices.js';
 import { entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
-import { longestEntry } from '../journal/lookup.js';
+import { isReplaySql, longestEntry } from '../journal/lookup.js';
 import type { Failure } from './cursor.js';
 import { isAddressedToSql } from './entitlement.js';
 import type { Part } from './non-deliveries.js';
@@ -36,12 +36,14 @@ export async function countUnsettled(
   return onlyRow(rows).count;
 }
 
+/** Leaves out replayed copies, of which senders are not told. */
 export async function countUnsettledBySender(
   sql: Sql,
   readerId: number,
 ): Promise<{ senderId: number; count: number }[]> {
   return sql.query(
-    `SELECT journal.sender_id AS "senderId", sum(upper(part) - lower(part))::bigint AS count ${unsettled} GROUP BY 1`,
+    `SELECT journal.sender_id AS "senderId", sum(upper(part) - lower(part))::bigint AS count ${unsettled}
+     AND NOT ${isReplaySql('journal')} GROUP BY 1`,
     [readerId],
   );
 }

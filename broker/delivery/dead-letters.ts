@@ -1,12 +1,11 @@
 import type { Reader } from '../../admin-service/registry/view.js';
 import type { Database, Sql } from '../../platform/database.js';
 import type { DeadLetter } from '../../sdk/protocol/api/messages.js';
-import { type Batch, messageId } from '../../sdk/protocol/batch.js';
+import type { Batch } from '../../sdk/protocol/batch.js';
 import { describeMessage } from '../../sdk/protocol/envelope.js';
 import { MiB } from '../../sdk/protocol/limits.js';
-import { Tally } from '../journal/notices.js';
 import { insertPending } from '../journal/pending.js';
-import { type Addressee, tellSenders } from './non-deliveries.js';
+import { type Addressee, tallyParts, tellSenders, wholeOf } from './non-deliveries.js';
 
 export interface StoredDeadLetter {
   position: number;
@@ -104,8 +103,7 @@ export async function discard(
     `UPDATE non_deliveries SET status = 'discarded', reason = $3, body = NULL, ended_at = now() WHERE ${selected} RETURNING stamps`,
     [addressee.readerId, ids, reason],
   );
-  const tally = new Tally();
-  for (const { stamps } of rows) tally.add(stamps.senderId, [messageId(stamps)]);
+  const tally = tallyParts(rows.map(({ stamps }) => wholeOf(stamps)));
   await tellSenders(sql, addressee, tally, { status: 'discarded', reason });
   return rows.length;
 }

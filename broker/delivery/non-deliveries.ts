@@ -1,10 +1,11 @@
 import type { Reader, RegistryView } from '../../admin-service/registry/view.js';
 import type { Sql } from '../../platform/database.js';
 import type { RecipientStatus } from '../../sdk/protocol/api/messages.js';
-import { type Batch, messageId } from '../../sdk/protocol/batch.js';
+import { type Batch, headerAt, messageId } from '../../sdk/protocol/batch.js';
 import { idsPerNotice } from '../../sdk/protocol/notices.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import { idsOf } from '../journal/entry.js';
+import { isReplay } from '../journal/lookup.js';
 import { postNotices, Tally } from '../journal/notices.js';
 import type { Failure } from './cursor.js';
 
@@ -69,14 +70,17 @@ export async function recordDeadLetter(
       failure?.error,
     ],
   );
-  const tally = new Tally();
-  tally.add(stamps.senderId, [id]);
-  await tellSenders(sql, addressee, tally, { status: 'dead-lettered', reason });
+  await tellSenders(sql, addressee, tallyParts([wholeOf(stamps)]), { status: 'dead-lettered', reason });
+}
+
+export function wholeOf(run: Part['of']): Part {
+  return { of: run, range: [run.sequence, run.sequence + run.headers.length - 1] };
 }
 
 export function tallyParts(parts: Part[]): Tally {
   const tally = new Tally();
   for (const { of, range } of parts) {
+    if (isReplay(headerAt(of, range[0] - of.sequence))) continue;
     const count = range[1] - range[0] + 1;
     tally.add(of.senderId, idsOf(of, range[0] - of.sequence, Math.min(count, idsPerNotice)), count);
   }

@@ -2,7 +2,7 @@ import type { Sql } from '../../platform/database.js';
 import type { Batch } from '../../sdk/protocol/batch.js';
 import { limits, MiB } from '../../sdk/protocol/limits.js';
 import { decodeParcel } from '../../sdk/protocol/parcel.js';
-import { longestEntry } from '../journal/lookup.js';
+import { isReplay, longestEntry } from '../journal/lookup.js';
 import { pendingColumns, type PendingRow, type PendingStage, stampsOf } from '../journal/pending.js';
 
 interface Progress {
@@ -114,6 +114,7 @@ const shared = [
 function continues(first: Row, length: number, row: Row): boolean {
   return (
     shared.every((field) => row[field] === first[field]) &&
+    isReplay(row.header) === isReplay(first.header) &&
     row.number === first.number + length &&
     row.sequence === (first.sequence === null ? null : first.sequence + length)
   );

@@ -1,7 +1,9 @@
 import type { Sql } from '../../platform/database.js';
+import { headerAt } from '../../sdk/protocol/batch.js';
+import type { Header } from '../../sdk/protocol/header.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
-import { type Entry, entryColumns, selectEntries } from './entry.js';
+import { type Entry, entryColumns, selectEntries, sequenceOf } from './entry.js';
 import { keyHashOf, parseId } from './identity.js';
 
 /** Consecutive numbers of one stream. */
@@ -56,7 +58,25 @@ export interface Found {
   /** The message's place in `entry`. */
   index: number;
   /** Each time that it was redriven, oldest first. */
-  redrives: Entry[];
+  redrives: Copy[];
+  /** Each time that a reader had it again from the history, which says nothing about its delivery. */
+  replays: Copy[];
+}
+
+/** A message that was published again, to one reader and under a new sequence. */
+export interface Copy {
+  readerId: number;
+  sequence: number;
+}
+
+/** What becomes of a replayed copy is its reader's affair, and none of the sender's. */
+export function isReplay(header: Header): boolean {
+  return header.marks?.replayOf !== undefined;
+}
+
+/** The same, for a row of the journal. */
+export function isReplaySql(row: string): string {
+  return `(${row}.redriven_to IS NOT NULL AND ${row}.headers #> '{0,marks,replayOf}' IS NOT NULL)`;
 }
 
 export async function findMessage(sql: Sql, id: string): Promise<Found | undefined> {
@@ -72,8 +92,15 @@ export async function findMessage(sql: Sql, id: string): Promise<Found | undefin
   const entries = await entriesAbout(sql, [{ ...place, count: 1 }]);
   const entry = latestAbout(entries, place.stream, place.number);
   if (!entry || entry.status === 'repeat') return undefined;
-  const redrives = entries.filter(({ redrivenTo }) => redrivenTo !== undefined);
-  return { entry, index: place.number - entry.number, redrives };
+  const found: Found = { entry, index: place.number - entry.number, redrives: [], replays: [] };
+  for (const again of entries) {
+    const first = sequenceOf(again);
+    if (again.redrivenTo === undefined || first === undefined) continue;
+    const index = place.number - again.number;
+    const copies = isReplay(headerAt(again, index)) ? found.replays : found.redrives;
+    copies.push({ readerId: again.redrivenTo, sequence: first + index });
+  }
+  return found;
 }
 
 /** The entries that gave out any of a channel's sequences in a range, in order. */

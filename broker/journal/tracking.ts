@@ -41,11 +41,7 @@ export async function track({ database, view }: Core, id: string, found: Found):
 export async function readersOf(sql: Sql, { entry, index, redrives }: Found): Promise<ReaderRow[]> {
   const first = sequenceOf(entry);
   if (first === undefined) return [];
-  const number = entry.number + index;
-  const redriven = redrives.map((again) => [
-    again.redrivenTo,
-    (sequenceOf(again) ?? 0) + number - again.number,
-  ]);
+  const redriven = redrives.map(({ readerId, sequence }) => [readerId, sequence]);
   const readers = await sql.query<ReaderRow>(
     `SELECT id AS "readerId", member_id AS "memberId", message.sequence, settled_through AS "settledThrough",
        settled_above AS "settledAbove", handed_through AS "handedThrough", end_reason AS "endReason",

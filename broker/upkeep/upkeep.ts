@@ -5,6 +5,7 @@ import type { Core } from '../core.js';
 import type { Deliveries } from '../delivery/deliveries.js';
 import { LapseWatch } from '../extensions/lapses.js';
 import { clearEndedState } from '../extensions/state.js';
+import { historyChores } from '../history/replay.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import { enforceCaps, expire } from './expiry.js';
 import { clearOwnMessages } from './own-messages.js';
@@ -34,6 +35,8 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries, mo
     chore('Retention', 60, (signal) => removeExpired(database, signal)),
     chore("Watching extensions' rights", 2, () => lapses.inspect()),
     chore("Clearing disabled extensions' state", 2, (signal) => clearEndedState(database, signal)),
-    ...more.map((other) => chore(other.name, other.seconds, (signal) => other.run(signal))),
+    ...[...historyChores(core), ...more].map((other) =>
+      chore(other.name, other.seconds, (signal) => other.run(signal)),
+    ),
   ];
 }

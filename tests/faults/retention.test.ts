@@ -22,7 +22,11 @@ async function afterDays(days: number) {
     earlier('journal', 'recorded_at') +
       earlier('idempotency_keys', 'created_at') +
       earlier('attachments', 'used_at') +
-      earlier('non_deliveries', 'ended_at'),
+      earlier('non_deliveries', 'ended_at') +
+      earlier('journal', 'keep_until') +
+      ['idempotency_keys', 'attachments', 'non_deliveries']
+        .map((table) => earlier(table, 'review_at'))
+        .join(''),
   );
   await removeExpired(database);
 }

@@ -1,10 +1,12 @@
 import { forbidden, requireOneOf } from '../../../admin-service/registry/rights.js';
+import { mayQuoteBody } from '../../../extensions/audit/reasons.js';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
 import { Input, Reason } from '../../../sdk/protocol/api/common.js';
 import { Tracking, WaitSeconds } from '../../../sdk/protocol/api/messages.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import { pause } from '../../../sdk/protocol/waiting.js';
 import type { Core } from '../../core.js';
+import { withdrawFromHistory } from '../../history/withdrawal.js';
 import { decideHeld } from '../../journal/held.js';
 import { findMessage, type Found } from '../../journal/lookup.js';
 import { readersOf, standing, track } from '../../journal/tracking.js';
@@ -51,7 +53,9 @@ export function trackingRoutes(services: DoorServices): Route[] {
       // If it was approved just now, it is about to be published, and is withdrawn from its readers instead.
       await awaitVerdict(services, id, 5000);
     }
-    for (const reader of await readersOf(database, await requireMessage(services, id))) {
+    const found = await requireMessage(services, id);
+    await withdrawFromHistory(services, found, reason);
+    for (const reader of await readersOf(database, found)) {
       if (standing(reader).status !== 'pending') continue;
       const range = [reader.sequence, reader.sequence] as const;
       await deliveries.counters.call(reader.readerId, 'end', {
@@ -75,12 +79,13 @@ export function trackingRoutes(services: DoorServices): Route[] {
       async ({ caller, params: { id }, query, signal }) => {
         if (query.waitSeconds) await awaitVerdict(services, id, query.waitSeconds * 1000, signal());
         const found = await requireMessage(services, id);
-        requireOneOf(
-          caller,
-          [found.entry.senderId, view.channel(found.entry.channelId).ownerId],
-          'the sender, the owner',
-        );
-        return { status: 200, body: await track(services, id, found) };
+        const { senderId, channelId, outcome } = found.entry;
+        const concerned = [senderId, view.channel(channelId).ownerId];
+        requireOneOf(caller, concerned, 'the sender, the owner');
+        const tracking = await track(services, id, found);
+        const isConfidential = outcome.status === 'rejected' && mayQuoteBody(outcome.problem.rejectedBy);
+        if (isConfidential && !concerned.includes(caller.id)) delete tracking.reason;
+        return { status: 200, body: tracking };
       },
     ),
     route(
