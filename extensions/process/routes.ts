@@ -1,0 +1,70 @@
+import { type Caller, route, type Route } from '../../platform/http/route.js';
+import { loadPage } from '../../platform/paging.js';
+import { PageOf, Paging } from '../../sdk/protocol/api/common.js';
+import { Case } from '../../sdk/protocol/api/process.js';
+import { QuaysideError } from '../../sdk/protocol/errors.js';
+import type { Enabled, Host } from '../built-in.js';
+import { describeCase, keysOf, openPrefix, type Progress } from './case.js';
+import { definitionOf, type Settings } from './settings.js';
+
+const base = '/v1/channels/{channel}/cases';
+
+export function caseRoutes(host: Host): Route[] {
+  function processOn(name: string, caller: Caller): Enabled {
+    const channel = host.directory.channel(name);
+    if (!channel) throw new QuaysideError('not_found', `There is no channel ${JSON.stringify(name)}`);
+    if (!caller.isAdministrator && host.directory.ownerIdOf(channel.id) !== caller.id)
+      throw new QuaysideError('forbidden', 'Only the owner or an administrator may do this');
+    const enabled = host.enabledOn(channel.id, 'process');
+    if (!enabled) throw new QuaysideError('not_found', `The extension process is not enabled on ${channel.name}`);
+    return enabled;
+  }
+
+  function present({ channelId, settings }: Enabled, stored: unknown): Case {
+    const home = host.directory.channelName(channelId);
+    return describeCase(stored as Progress, definitionOf(settings as Settings), home);
+  }
+
+  return [
+    route(
+      {
+        method: 'get',
+        path: base,
+        operationId: 'listCases',
+        summary: "List the open cases of a channel's process, oldest first (owner or administrator)",
+        access: 'member',
+        query: Paging,
+        responses: { 200: PageOf(Case) },
+      },
+      async ({ caller, params, query }) => {
+        const enabled = processOn(params.channel, caller);
+        const body = await loadPage(
+          query,
+          (after, take) => host.listState(enabled, openPrefix, after, take),
+          ({ position }) => position,
+          ({ value }) => present(enabled, value),
+        );
+        return { status: 200, body };
+      },
+    ),
+    route(
+      {
+        method: 'get',
+        path: `${base}/{correlationId}`,
+        operationId: 'getCase',
+        summary: 'Show a case that is open, or has ended and is still remembered (owner or administrator)',
+        access: 'member',
+        responses: { 200: Case },
+      },
+      async ({ caller, params }) => {
+        const enabled = processOn(params.channel, caller);
+        const { open, ended } = keysOf(params.correlationId);
+        for (const key of [open, ended]) {
+          const [row] = await host.listState(enabled, key, 0, 1);
+          if (row) return { status: 200, body: present(enabled, row.value) };
+        }
+        throw new QuaysideError('not_found', `There is no case ${JSON.stringify(params.correlationId)}`);
+      },
+    ),
+  ];
+}
