@@ -38,7 +38,9 @@ export function readingsOf({ readings }: Progress, { steps }: Definition): Patte
 
 /** A step that was already awaited keeps its clock; any other's starts now. */
 export function waitsFor(readings: Pattern[], earlier: Wait[], now: number): Wait[] {
-  return nextSteps(readings).map((step) => earlier.find((wait) => wait.step === step) ?? { step, since: now });
+  return nextSteps(readings).map(
+    (step) => earlier.find((wait) => wait.step === step) ?? { step, since: now },
+  );
 }
 
 export function dueAt({ step, since }: Wait, { steps }: Definition): number {

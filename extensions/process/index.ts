@@ -27,7 +27,9 @@ export default defineBuiltIn({
   ],
   configure,
   readsBody: () => false,
-  governs: (settings) => [...new Set(Object.values(settings.steps ?? {}).flatMap(({ channel }) => channel ?? []))],
+  governs: (settings) => [
+    ...new Set(Object.values(settings.steps ?? {}).flatMap(({ channel }) => channel ?? [])),
+  ],
   submitsTo: ({ partOf }) => partOf,
   publish,
   wake,

@@ -4,7 +4,9 @@ import { type Group, group, nothing, operators, type Pattern, repetition } from 
 
 const token = /(?<name>[\p{L}\p{N}][\p{L}\p{N}\p{M}_.-]*)|\{(?<min>\d{1,6})(?:,(?<max>\d{0,6}))?\}|\S/gu;
 
-const kinds = new Map(Object.entries(operators).map(([kind, sign]) => [sign as string, kind as Group['kind']]));
+const kinds = new Map(
+  Object.entries(operators).map(([kind, sign]) => [sign as string, kind as Group['kind']]),
+);
 
 const counts = new Map<string, [min: number, max: number]>([
   ['?', [0, 1]],
@@ -61,7 +63,8 @@ class Parser {
     if (!kind) return first;
     const parts = [first];
     while (this.take(operators[kind])) parts.push(this.counted(this.single()));
-    if (kinds.has(this.sign)) throw this.lacks(`parentheses to mix "${operators[kind]}" with another operator`);
+    if (kinds.has(this.sign))
+      throw this.lacks(`parentheses to mix "${operators[kind]}" with another operator`);
     return group(kind, parts);
   }
 
@@ -86,7 +89,9 @@ class Parser {
 
   private lacks(what: string): QuaysideError {
     const found = this.tokens[this.place];
-    const where = found ? `at character ${found.index + 1}, which has ${JSON.stringify(found[0])}` : 'at its end';
+    const where = found
+      ? `at character ${found.index + 1}, which has ${JSON.stringify(found[0])}`
+      : 'at its end';
     return invalid('pattern', `needs ${what} ${where}`);
   }
 }

@@ -16,7 +16,8 @@ export function caseRoutes(host: Host): Route[] {
     if (!caller.isAdministrator && host.directory.ownerIdOf(channel.id) !== caller.id)
       throw new QuaysideError('forbidden', 'Only the owner or an administrator may do this');
     const enabled = host.enabledOn(channel.id, 'process');
-    if (!enabled) throw new QuaysideError('not_found', `The extension process is not enabled on ${channel.name}`);
+    if (!enabled)
+      throw new QuaysideError('not_found', `The extension process is not enabled on ${channel.name}`);
     return enabled;
   }
 

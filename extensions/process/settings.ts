@@ -20,13 +20,17 @@ export type Step = Static<typeof Step>;
 
 export const Settings = Input({
   steps: Type.Optional(
-    Type.Record(Type.String(), Step, { maxProperties: mostSteps, description: 'The messages of a case, by name' }),
+    Type.Record(Type.String(), Step, {
+      maxProperties: mostSteps,
+      description: 'The messages of a case, by name',
+    }),
   ),
   pattern: Type.Optional(
     Type.String({
       ...Text,
       minLength: 1,
-      description: 'Their order: (a, b) in sequence, (a | b) either, (a & b) in parallel; a? a* a+ a{2,5} repeat',
+      description:
+        'Their order: (a, b) in sequence, (a | b) either, (a & b) in parallel; a? a* a+ a{2,5} repeat',
     }),
   ),
   mode: Type.Optional(
@@ -35,8 +39,12 @@ export const Settings = Input({
     }),
   ),
   strict: Type.Optional(Type.Boolean({ description: 'A message that no step mentions is out of turn too' })),
-  abandonAfterSeconds: Type.Optional(Seconds('A case ends after this long without a step; a year unless given')),
-  rememberSeconds: Type.Optional(Seconds('How long an ended case refuses further steps; 30 days unless given')),
+  abandonAfterSeconds: Type.Optional(
+    Seconds('A case ends after this long without a step; a year unless given'),
+  ),
+  rememberSeconds: Type.Optional(
+    Seconds('How long an ended case refuses further steps; 30 days unless given'),
+  ),
   partOf: Type.Optional(Described("Another owner's channel, whose process may govern this one")),
 });
 export type Settings = Static<typeof Settings>;
@@ -48,14 +56,12 @@ export interface Definition {
   rememberSeconds: number;
 }
 
-export const definitionOf = perSettings(
-  (settings: Settings): Definition => ({
-    pattern: parsePattern(settings.pattern ?? ''),
-    steps: new Map(Object.entries(settings.steps ?? {})),
-    abandonAfterSeconds: settings.abandonAfterSeconds ?? 365 * daySeconds,
-    rememberSeconds: settings.rememberSeconds ?? 30 * daySeconds,
-  }),
-);
+export const definitionOf = perSettings((settings: Settings): Definition => ({
+  pattern: parsePattern(settings.pattern ?? ''),
+  steps: new Map(Object.entries(settings.steps ?? {})),
+  abandonAfterSeconds: settings.abandonAfterSeconds ?? 365 * daySeconds,
+  rememberSeconds: settings.rememberSeconds ?? 30 * daySeconds,
+}));
 
 export function configure(settings: Settings, { channel, directory }: Placement): Settings {
   if (settings.pattern === undefined && (settings.steps || settings.partOf === undefined))

@@ -1,7 +1,16 @@
 import type { ProcessNotices } from '../../sdk/protocol/api/process.js';
 import type { Context } from '../contract.js';
 import { later } from '../vertical/settings.js';
-import { describeCase, describeWait, dueAt, keysOf, openPrefix, type Progress, readingsOf, waitsFor } from './case.js';
+import {
+  describeCase,
+  describeWait,
+  dueAt,
+  keysOf,
+  openPrefix,
+  type Progress,
+  readingsOf,
+  waitsFor,
+} from './case.js';
 import { definitionOf, type Settings } from './settings.js';
 
 /** Stores a case, to be woken at its next deadline or when it is abandoned; or ends it if nothing can follow. */
@@ -47,7 +56,11 @@ export function wake(key: string, context: Context<Settings> & { isDisabled: boo
   } satisfies ProcessNotices['quayside.process.abandoned']);
 }
 
-function end(progress: Progress, status: Progress['status'], { now, settings, state }: Context<Settings>): void {
+function end(
+  progress: Progress,
+  status: Progress['status'],
+  { now, settings, state }: Context<Settings>,
+): void {
   const keys = keysOf(progress.correlationId);
   const ended: Progress = { ...progress, status, changedAt: now, readings: [], waits: [] };
   state.delete(keys.open);

@@ -2,7 +2,7 @@ import type { AwaitedStep, ProcessNotices } from '../../sdk/protocol/api/process
 import { limits } from '../../sdk/protocol/limits.js';
 import { toText } from '../../sdk/protocol/text.js';
 import type { Context, Message, Verdict } from '../contract.js';
-import { selects } from '../vertical/selector.js';
+import { referenceTo, selects } from '../vertical/selector.js';
 import { describeWait, keysOf, type Progress, readingsOf, waitsFor } from './case.js';
 import { advance } from './matcher.js';
 import { definitionOf, type Settings } from './settings.js';
@@ -26,10 +26,9 @@ export function publish(message: Message, context: Context<Settings>): Verdict |
   if (settings.mode !== 'observe') {
     return { reject: reason, errors: expected.map((step) => ({ message: `expected ${inWords(step)}` })) };
   }
-  const { id, sender, type, correlationId } = message;
   context.notify(owner, 'out-of-turn', {
     channel,
-    message: { id, channel: message.channel, sender, type, correlationId },
+    message: referenceTo(message),
     reason,
     expected,
   } satisfies ProcessNotices['quayside.process.out-of-turn']);
@@ -47,7 +46,8 @@ function stepsFitting(message: Message, { channel, settings }: Context<Settings>
 /** A step's type from the wrong sender or on the wrong channel. A copy that was passed on is in no wrong place. */
 function posesAsStep(message: Message, { channel: home, settings }: Context<Settings>): boolean {
   return [...definitionOf(settings).steps.values()].some(
-    ({ channel = home, type }) => type === message.type && (channel === message.channel || !message.marks?.via),
+    ({ channel = home, type }) =>
+      type === message.type && (channel === message.channel || !message.marks?.via),
   );
 }
 

@@ -1,4 +1,5 @@
 import Type from 'typebox';
+import type { MessageReference } from '../../sdk/protocol/api/process.js';
 import { noticeSender } from '../../sdk/protocol/notices.js';
 import type { Directory, Message } from '../contract.js';
 import { Described, registeredName } from './settings.js';
@@ -41,4 +42,14 @@ export function checkSelectors<Given extends Selector>(
     return [name, checked] as const;
   });
   return Object.fromEntries(entries);
+}
+
+export function referenceTo({
+  id,
+  channel,
+  sender,
+  type,
+  correlationId,
+}: MessageReference): MessageReference {
+  return { id, channel, sender, type, correlationId };
 }
