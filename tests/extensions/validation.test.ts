@@ -140,6 +140,23 @@ test('a JSON body gets the path of each error, in any encoding', async () => {
   ]);
 });
 
+test('among alternatives, the errors are those of the one that the sender most likely meant', async () => {
+  const variant = (kind: string, field: string) => ({
+    required: [field],
+    properties: { kind: { const: kind }, [field]: { format: 'date' } },
+  });
+  const resource = await upload(
+    owner,
+    single({ oneOf: [variant('firm', 'founded'), variant('person', 'born')] }),
+  );
+  expect(
+    await errorsOf(owner.send(await validated(owner, { resource }), { kind: 'person', born: 'May' })),
+  ).toEqual([
+    { field: '/born', message: 'must match format "date"' },
+    { field: '/', message: 'must match exactly one schema in oneOf' },
+  ]);
+});
+
 test('each type has its own resources and attachments, and a missing or unknown type is rejected', async () => {
   const attachments = [{ contentType: 'image/*', count: 2 }, { name: 'plan.pdf' }];
   const types = {

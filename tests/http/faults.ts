@@ -9,6 +9,8 @@ export interface Schema {
   items?: Schema;
   properties?: Record<string, Schema>;
   required?: string[];
+  additionalProperties?: unknown;
+  patternProperties?: object;
   minimum?: number;
   maximum?: number;
   minLength?: number;
@@ -62,9 +64,11 @@ export function faultsFor(schema: Schema, path: string[] = []): { field: string;
   switch (schema.type) {
     case 'object': {
       const valid = validFor(schema) as object;
+      // Such as an extension's settings, which its own schema checks.
+      const takesAnything = !schema.properties && !schema.patternProperties && !schema.additionalProperties;
       return [
         ...at(path, null, 7, 'text', []),
-        ...['surprise', '__proto__', 'constructor'].flatMap((key) =>
+        ...(takesAnything ? [] : ['surprise', '__proto__', 'constructor']).flatMap((key) =>
           at([...path, key], { ...valid, [key]: {} }),
         ),
         ...(schema.required ?? []).flatMap((key) => at([...path, key], { ...valid, [key]: undefined })),
@@ -90,6 +94,8 @@ export function faultsFor(schema: Schema, path: string[] = []): { field: string;
       ];
     case 'string': {
       const valid = validFor(schema) as string;
+      // Such as a message's body, which may be any text.
+      if (!schema.format && schema.maxLength === undefined) return at(path, null, 7, {}, [valid]);
       const lengths = ['x'.repeat(schema.maxLength! + 1), ...(schema.minLength ? [valid.slice(1)] : [])];
       return at(path, null, 7, {}, [valid], `${valid}\0`, `${valid}\ud800`, `${valid}\udc00x`, ...lengths);
     }

@@ -25,7 +25,7 @@ export function compileJsonSchema(bundle: Bundle): LinkedJsonSchema {
     delete file.schema.$schema;
     // With this, ajv would answer with a promise, which passes for true.
     delete file.schema.$async;
-    if (!ajv.validateSchema(file.schema)) throw faultIn(file.path, ...(ajv.errors ?? []).map(explain));
+    if (!ajv.validateSchema(file.schema)) throw faultIn(file.path, ...explain(ajv.errors ?? []));
   }
   const linked = { draft, schemas: files.map(({ schema }) => schema) };
   try {

@@ -24,6 +24,7 @@ export function createAjv(draft: Draft, options: Options = {}): Ajv {
     ownProperties: true,
     // In binary, 19.99 is no multiple of 0.01.
     multipleOfPrecision: 6,
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- draft-07 says so, and ajv has no other way
     ignoreKeywordsWithRef: draft === 'draft-07',
     // Both only make large schemas slow to compile.
     inlineRefs: false,

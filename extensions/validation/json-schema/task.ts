@@ -18,6 +18,6 @@ export default function prepare(_setup: undefined, compiled: Buffer): Check {
     if ('errors' in parsed) return bounded(parsed.errors);
     if (quick(parsed.value)) return [];
     const { errors } = body.length <= thoroughBodyBytes && !thorough(parsed.value) ? thorough : quick;
-    return bounded(errors?.map(explain) ?? [{ message: 'is not valid' }]);
+    return bounded(errors ? explain(errors) : [{ message: 'is not valid' }]);
   };
 }
