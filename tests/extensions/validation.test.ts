@@ -1,6 +1,8 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { loadCompiled, pinResource } from '../../admin-service/resources/store.js';
 import { verifyExtension } from '../../extensions/index.js';
 import validation from '../../extensions/validation/index.js';
+import { Workshop } from '../../extensions/workshop/workshop.js';
 import type { Gateway } from '../../sdk/index.js';
 import { useSystem } from '../support/system.js';
 import { all } from '../support/waiting.js';
@@ -29,6 +31,15 @@ beforeAll(async () => {
 
 test('passes the verifier', async () => {
   expect(await verifyExtension(validation, { runs: 10 })).toEqual({ faults: [] });
+});
+
+test('passes the verifier with a resource too', async () => {
+  const [{ id: ownerId }] = await system.query('SELECT id FROM members WHERE name = $1', [owner.member]);
+  const pin = (field: string, resource: string) => pinResource(system, ownerId, field, resource);
+  const performer = new Workshop({ loadResource: (pinned) => loadCompiled(system, pinned) });
+  const examples = [{ settings: { resource: permits }, messages: [{ body: permit() }, { body: permit(0) }] }];
+  const verifying = verifyExtension({ ...validation, examples }, { pin, performer, runs: 10 });
+  expect(await verifying.finally(() => performer.close())).toEqual({ faults: [] });
 });
 
 test('an invalid message is rejected with line, path and cause before the owner is asked to moderate', async () => {
