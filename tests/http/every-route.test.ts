@@ -34,7 +34,11 @@ function call(operation: Operation, { params, query, client = scene.admin, ...op
   const path = operation.path.replace(/\{(\w+)\}/g, (_match, name) => values[name]);
   const schema = bodyOf(operation);
   const json = schema && validFor(schema);
-  return client.call(operation.method, query ? `${path}?${query}` : path, { json, ...options });
+  const required = parametersIn(operation, 'query')
+    .filter(({ name, required }) => required && !query?.startsWith(`${name}=`))
+    .map(({ name, schema }) => `${name}=${validFor(schema)}`);
+  const search = [query ?? [], required].flat().join('&');
+  return client.call(operation.method, search ? `${path}?${search}` : path, { json, ...options });
 }
 
 type Check = [attempt: Attempt, isRight: (answer: Answer) => boolean];

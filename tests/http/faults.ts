@@ -25,7 +25,7 @@ export interface Operation {
   operationId: string;
   description?: string;
   security: unknown[];
-  parameters: { name: string; in: string; schema: Schema }[];
+  parameters: { name: string; in: string; required?: boolean; schema: Schema }[];
   requestBody?: { content: Record<string, { schema: Schema }> };
   responses: Record<string, { content?: Record<string, { schema?: object }> }>;
 }
