@@ -27,8 +27,7 @@ export default defineBuiltIn({
   ],
   configure,
 
-  readsBody: (settings) =>
-    [settings, ...Object.values(settings.types ?? {})].some((rule) => resourcesOf(rule).length > 0),
+  readsBody: (settings) => [settings, ...Object.values(settings.types ?? {})].some(needsPlaintext),
 
   admit({ type, attachments, body, contentType }, context) {
     const { settings } = context;
@@ -51,6 +50,11 @@ export default defineBuiltIn({
     return undefined;
   },
 });
+
+/** Encryption hides an attachment's content type as well. */
+function needsPlaintext(rule: Rule): boolean {
+  return resourcesOf(rule).length > 0 || (rule.attachments ?? []).some((wanted) => wanted.contentType);
+}
 
 function rejectType(type: string | null, known: string[]): Verdict {
   const reason =

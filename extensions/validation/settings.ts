@@ -5,8 +5,7 @@ import { invalid } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import type { SetUp } from '../contract.js';
 
-const described = (description: string): typeof Identifier =>
-  ({ ...Identifier, description }) as typeof Identifier;
+const described = (description: string): typeof Identifier => Type.With(Identifier, { description });
 
 const RequiredAttachment = Input({
   name: Type.Optional(described('Its file name, in any letter case')),
