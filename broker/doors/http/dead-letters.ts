@@ -3,6 +3,7 @@ import { notFound } from '../../../admin-service/registry/names.js';
 import { forbidden, requireOneOf } from '../../../admin-service/registry/rights.js';
 import type { Reader } from '../../../admin-service/registry/view.js';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { jsonBody } from '../../../platform/json-body.js';
 import { loadPage } from '../../../platform/paging.js';
 import { Identifier, Input, PageOf, Paging, Text } from '../../../sdk/protocol/api/common.js';
 import * as api from '../../../sdk/protocol/api/messages.js';
@@ -18,7 +19,6 @@ import {
 } from '../../delivery/dead-letters.js';
 import { addresseeOf } from '../../delivery/non-deliveries.js';
 import type { DoorServices } from '../services.js';
-import { jsonBody } from './json-body.js';
 
 const subscription = '/v1/channels/{channel}/subscriptions/{member}';
 const base = `${subscription}/dead-letters`;

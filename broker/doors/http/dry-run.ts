@@ -8,10 +8,10 @@ import type { Link } from '../../../extensions/engine/link.js';
 import { Trial } from '../../../extensions/engine/trial.js';
 import { dryRun } from '../../../extensions/engine/dry-run.js';
 import { route, type Route } from '../../../platform/http/route.js';
+import { jsonBody } from '../../../platform/json-body.js';
 import { DryRun, DryRunResult } from '../../../sdk/protocol/api/extensions.js';
 import { surroundingsOf } from '../../extensions/surroundings.js';
 import type { DoorServices } from '../services.js';
-import { jsonBody } from './json-body.js';
 
 export function dryRunRoutes(services: DoorServices): Route[] {
   const { chains, database, view } = services;

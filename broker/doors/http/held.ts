@@ -2,6 +2,7 @@ import type { Channel } from '../../../admin-service/registry/entities.js';
 import { notFound } from '../../../admin-service/registry/names.js';
 import { requireOneOf, requireOwner } from '../../../admin-service/registry/rights.js';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { jsonBody } from '../../../platform/json-body.js';
 import { loadPage } from '../../../platform/paging.js';
 import { Input, PageOf, Paging, Reason } from '../../../sdk/protocol/api/common.js';
 import * as api from '../../../sdk/protocol/api/messages.js';
@@ -11,7 +12,6 @@ import { decideHeld, type Ending, findHeld, isDue, listHeld } from '../../journa
 import { type PendingRow, stampsOf } from '../../journal/pending.js';
 import { track } from '../../journal/tracking.js';
 import type { DoorServices } from '../services.js';
-import { jsonBody } from './json-body.js';
 import { awaitVerdict, requireMessage } from './tracking.js';
 
 const base = '/v1/channels/{channel}/held';

@@ -1,5 +1,6 @@
 import type { Reader } from '../../../admin-service/registry/view.js';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { jsonBody } from '../../../platform/json-body.js';
 import { PageOf } from '../../../sdk/protocol/api/common.js';
 import * as api from '../../../sdk/protocol/api/history.js';
 import { describeMessage } from '../../../sdk/protocol/envelope.js';
@@ -8,7 +9,6 @@ import { type HistoryAccess, historyAccess } from '../../delivery/entitlement.js
 import { rangeOf, readHistory } from '../../history/reading.js';
 import { findReplay, startReplay, stopReplay } from '../../history/replay.js';
 import type { DoorServices } from '../services.js';
-import { jsonBody } from './json-body.js';
 
 const base = '/v1/channels/{channel}/history';
 

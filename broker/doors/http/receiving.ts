@@ -1,5 +1,6 @@
 import Type, { type Static } from 'typebox';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { jsonBody } from '../../../platform/json-body.js';
 import { Receipts, ReceivedMessage, ReceiveRequest } from '../../../sdk/protocol/api/messages.js';
 import { unpackHandout } from '../../../sdk/protocol/envelope.js';
 import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
@@ -7,7 +8,6 @@ import { mailboxName, noReason } from '../../../sdk/protocol/text.js';
 import type { Loan, Settlement } from '../../delivery/counter.js';
 import type { Claim } from '../../delivery/loans.js';
 import type { DoorServices } from '../services.js';
-import { jsonBody } from './json-body.js';
 
 const defaultLeaseSeconds = 30;
 /** A long wait is made of short ones, since another gateway cannot be told that the client has gone. */
