@@ -72,9 +72,10 @@ function refuseResultDocument(): never {
   throw new Error('xsl:result-document is not supported, since one message has one body');
 }
 
+/** saxon-js gives an earlier line for an instruction that shares its template's line. */
 function failure(cause: unknown): Error {
   const { code, xsltModule, xsltLineNr } = cause as SaxonError;
-  const place = xsltModule && xsltLineNr ? ` in ${xsltModule}, line ${xsltLineNr}` : '';
+  const place = xsltModule && xsltLineNr ? ` in ${xsltModule} near line ${xsltLineNr}` : '';
   const name = typeof code === 'string' ? ` (${code.replace(/^Q\{.*\}/, '')})` : '';
   return new Error(withoutFolder(`The stylesheet failed${place}: ${messageOf(cause)}${name}`), { cause });
 }

@@ -4,6 +4,7 @@ import type { Faults } from '../encoding.js';
 import { stylesheetJob, type Document } from '../stylesheets/jobs.js';
 import { taskModule } from '../task-module.js';
 import type { Job } from '../task.js';
+import { bounded, withFirstError } from '../validation/findings.js';
 import { configure, ruleFor, rulesOf, Settings, type Rule } from './settings.js';
 
 interface Stage {
@@ -13,6 +14,8 @@ interface Stage {
 }
 
 const convertTask = taskModule('transformation/convert-task');
+/** Enough for the largest body on a busy machine. */
+const conversionLimitMs = 30_000;
 
 export default defineBuiltIn({
   name: 'transformation',
@@ -51,19 +54,28 @@ export default defineBuiltIn({
   },
 });
 
-function stagesOf({ resource, parameters, convert, arrays, root }: Rule): Stage[] {
-  const conversion = { module: convertTask, setup: { convert, arrays, root } };
+function stagesOf({ resource, parameters, timeLimitSeconds, convert, arrays, root }: Rule): Stage[] {
+  const conversion = {
+    module: convertTask,
+    setup: { convert, arrays, root },
+    timeLimitMs: conversionLimitMs,
+  };
   const stages: Stage[] = [];
   if (convert === 'json-to-xml') stages.push({ job: conversion, action: 'converted to XML' });
-  if (resource)
-    stages.push({ job: stylesheetJob(resource, { parameters }), action: `transformed by ${resource}` });
+  if (resource) {
+    const job = {
+      ...stylesheetJob(resource, { parameters }),
+      timeLimitMs: timeLimitSeconds && timeLimitSeconds * 1000,
+    };
+    stages.push({ job, action: `transformed by ${resource}` });
+  }
   if (convert === 'xml-to-json') {
     stages.push({ job: conversion, action: `converted to JSON${resource ? ` after ${resource}` : ''}` });
   }
   return stages;
 }
 
-function reject(action: string, { errors }: Faults): Verdict {
-  const causes = errors.map(({ field, message }) => (field ? `${field}: ${message}` : message));
-  return { reject: `The body cannot be ${action} (${causes.join('; ')})`, errors };
+function reject(action: string, faults: Faults): Verdict {
+  const errors = bounded(faults.errors);
+  return { reject: withFirstError(`The body cannot be ${action}`, errors), errors };
 }

@@ -14,7 +14,7 @@ const nil = {
 };
 const notXmlCharacter = /[^\t\n\r -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/u;
 /** In valid JSON: a string, with the colon if it is a key; a number; or a brace. */
-const token = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|(-?\d[\d.eE+-]*)|[{}]/g;
+const token = /(".*?(?<!\\)(?:\\\\)*")(\s*:)?|-?\d[\d.eE+-]*|[{}]/gs;
 
 export function jsonToXml({ body, contentType }: Document, { root }: Rule): Document | Faults {
   const parsed = parseJson(body, contentType);

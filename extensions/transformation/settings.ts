@@ -12,6 +12,13 @@ const rule = {
       description: "Values for the stylesheet's global parameters",
     }),
   ),
+  timeLimitSeconds: Type.Optional(
+    Type.Integer({
+      minimum: 1,
+      maximum: 30,
+      description: 'How long the stylesheet may take over one message; 5 unless given',
+    }),
+  ),
   convert: Type.Optional(
     Type.Enum(['xml-to-json', 'json-to-xml'], {
       description: 'Beside a stylesheet, json-to-xml is done before it and xml-to-json after it',

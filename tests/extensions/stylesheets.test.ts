@@ -118,7 +118,7 @@ describe('a stylesheet', () => {
       ),
     );
     expect(await run('<z/>')).toEqual({ errors: [{ message: 'Expected a' }] });
-    expect(await run('<a/>')).toEqual({ failure: expect.stringMatching(/main.xsl, line 4: .*FOAR0001/) });
+    expect(await run('<a/>')).toEqual({ failure: expect.stringMatching(/main.xsl near line 4: .*FOAR0001/) });
   });
 });
 

@@ -70,6 +70,11 @@ describe('JSON to XML', () => {
     expect(await toXml(json)).toBe(xml);
   });
 
+  test('takes a string of millions of escapes', async () => {
+    const text = '\n\\'.repeat(2_000_000);
+    expect((await toXml(JSON.stringify({ a: text }))) === `<a>${text}</a>`).toBe(true);
+  });
+
   test('wraps the document in the root that it is given', async () => {
     expect(await toXml('{"a":1,"b":2}', { root: 'form' })).toBe('<form><a>1</a><b>2</b></form>');
   });

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { beforeAll, expect, test } from '@jest/globals';
 import { verifyExtension } from '../../extensions/index.js';
 import transformation from '../../extensions/transformation/index.js';
-import type { Gateway, Message } from '../../sdk/index.js';
+import type { Gateway } from '../../sdk/index.js';
+import { collect } from '../faults/scene.js';
 import { unique, useSystem } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { rootTemplate, stylesheet } from './stylesheets-support.js';
@@ -32,8 +33,7 @@ async function channelWith(settings: object) {
   const { name: channel } = await owner.channels.create({ name: unique('applications') });
   await owner.subscriptions.set(channel, reader.member);
   await owner.extensions.enable(channel, 'transformation', settings);
-  const received: Message[] = [];
-  await reader.receive(channel, (message) => void received.push(message));
+  const received = await collect(reader, channel);
   const read = async (count: number) => {
     await eventually(() => expect(received).toHaveLength(count));
     return received;
@@ -113,8 +113,23 @@ test('a message on which the stylesheet fails is held with the reason', async ()
   const { id, status } = await owner.send(channel, '<bug/>', xml);
   expect(status).toBe('held');
   expect(await all(owner.held.list(channel))).toMatchObject([
-    { id, reason: expect.stringMatching(/main.xsl, line 4.*FOAR0001/) },
+    { id, reason: expect.stringMatching(/main.xsl.*Division by zero/) },
   ]);
+});
+
+test('a stylesheet that does not end is stopped, and other channels flow', async () => {
+  await install(
+    'endless',
+    rootTemplate('<xsl:value-of select="sum((1 to 99999) ! sum((1 to 99999) ! (. mod 7)))"/>'),
+  );
+  const slow = await channelWith({ resource: 'endless', timeLimitSeconds: 1 });
+  const quick = await channelWith({ resource: 'inspection' });
+  const stopped = owner.send(slow.channel, '<a/>', xml);
+  await owner.send(quick.channel, application(1), xml);
+  expect((await quick.read(1))[0].text()).toBe(inspection(1));
+  const { id } = await stopped;
+  const held = [{ id, reason: expect.stringContaining('longer than its limit of 1000 ms') }];
+  await eventually(async () => expect(await all(owner.held.list(slow.channel))).toMatchObject(held));
 });
 
 test('a channel keeps the version that it pinned until its owner names another', async () => {
