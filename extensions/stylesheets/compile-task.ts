@@ -52,7 +52,7 @@ function runXslt3(entry: string, files: OwnFiles): Promise<SefNode | Faults> {
       ...files.promises,
       realpath: (path: string) => Promise.resolve(path),
       mkdir: () => Promise.resolve(),
-      writeFile: (_: string, text: string) => Promise.resolve(resolve(JSON.parse(text) as SefNode)),
+      writeFile: (_: string, text: string) => Promise.resolve(JSON.parse(text) as SefNode).then(resolve),
     };
     const fs = { promises, readFileSync: files.readFileSync.bind(files) };
     const process = {

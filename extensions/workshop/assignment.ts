@@ -47,7 +47,10 @@ export class Assignment {
   }
 
   record(taken: number[], answer: Answer): void {
-    if ('death' in answer) return this.recordDeath(taken, `The task ${answer.death}`);
+    if ('death' in answer) {
+      this.recordDeath(taken, `The task ${answer.death}`);
+      return;
+    }
     this.deathsInARow = 0;
     this.waiting.unshift(...taken.slice(answer.results.length));
     for (const [place, index] of taken.entries()) {

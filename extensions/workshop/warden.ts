@@ -16,12 +16,16 @@ export class Warden {
 
   private start(): ChildProcess {
     const program = fileURLToPath(taskModule('workshop/warden-main'));
-    const child = spawn(process.execPath, [program], { env: {}, stdio: ['pipe', 'ignore', 'ignore'] });
+    const child: ChildProcess = spawn(process.execPath, [program], {
+      env: {},
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
     const forget = (): void => {
       if (this.child === child) this.child = undefined;
     };
     child.on('error', forget).on('exit', forget).unref();
-    child.stdin.on('error', forget);
+    // It has no pipe if the system is out of file descriptors.
+    child.stdin?.on('error', forget);
     return child;
   }
 }

@@ -82,7 +82,7 @@ export class Worker {
     this.pending?.reject(unavailable('A worker process was stopped', cause));
     this.isEnding = true;
     this.child.ref();
-    this.child.kill('SIGKILL');
+    if (this.processId !== undefined) this.child.kill('SIGKILL');
   }
 
   private listen(onEnd: () => void): void {
@@ -109,8 +109,8 @@ export class Worker {
   }
 
   private receive(report: Report): void {
-    if (report.residentBytes > this.memoryMiB * mebibyte) return this.kill(this.memoryOverrun);
-    this.pending?.resolve(report);
+    if (report.residentBytes > this.memoryMiB * mebibyte) this.kill(this.memoryOverrun);
+    else this.pending?.resolve(report);
     // Memory that one input took and that is not given back must not count against a later one.
     const isBloated = report.residentBytes > (this.memoryMiB * mebibyte) / 2;
     if (report.isDamaged || (isBloated && this.pending?.isTurn)) this.stop();
