@@ -20,6 +20,7 @@ interface Row {
   parcel: Buffer;
   withdrawn: number[] | null;
   publishedAt: Date;
+  isLast: boolean;
 }
 
 /** From the first sequence that is wanted, kept and open to the reader, to the channel's last. */
@@ -49,8 +50,9 @@ export async function readHistory(
   limit: number,
 ): Promise<{ messages: Past[]; through: number }> {
   const rows = await sql.query<Row>(
-    `SELECT parcel, withdrawn, recorded_at AS "publishedAt" FROM (
-       SELECT *, sum(length(parcel)) OVER earlier AS bytes, sum(count - greatest($3 - sequence, 0)) OVER earlier AS messages
+    `SELECT parcel, withdrawn, recorded_at AS "publishedAt", "isLast" FROM (
+       SELECT *, lead(sequence) OVER earlier IS NULL AS "isLast", sum(length(parcel)) OVER earlier AS bytes,
+         sum(count - greatest($3 - sequence, 0)) OVER earlier AS messages
        FROM journal WHERE ${isInHistorySql} AND parcel IS NOT NULL
          AND sequence > $3::bigint - ${longestEntry} AND sequence + count > $3 AND sequence <= $4
        WINDOW earlier AS (ORDER BY sequence ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
@@ -73,5 +75,5 @@ export async function readHistory(
       }
     }
   }
-  return { messages, through };
+  return { messages, through: rows.at(-1)?.isLast ? last : through };
 }

@@ -32,7 +32,7 @@ export async function sendExport(trails: Trails, wish: Wish, response: Response)
   if (first > last + 1)
     throw invalid('from', `must be at most ${last + 1}, since the trail has ${last} records`);
   const opening = { trail: trailName(trailId), channel, first, previous: head?.previous ?? genesis };
-  response.attachment(`audit-${opening.trail}.jsonl`).type('application/jsonl');
+  response.attachment(`audit-${opening.trail}.jsonl`).type('application/x-ndjson');
   const text = Readable.from(write(trails, wish, opening, last), { objectMode: false });
   await pipeline(text, response).catch((error: unknown) => {
     throw unavailable('The export broke off', error);

@@ -47,7 +47,7 @@ test("what becomes of a replayed copy is not the sender's concern", async () => 
     expect(await all(reader.deadLetters.list(channel, reader.member))).toHaveLength(1),
   );
   await receiver.close();
-  await reader.history.replay(channel);
+  expect(await reader.history.replay(channel)).toMatchObject({ status: 'finished', queued: 1 });
   await eventually(async () =>
     expect((await owner.subscriptions.status(channel, reader.member)).backlog.messages).toBe(1),
   );
