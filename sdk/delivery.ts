@@ -1,17 +1,21 @@
 import type { Readable } from 'node:stream';
-import type { Attachments } from './attachments.js';
+import type { AttachmentSeal } from './attachments.js';
 import { json, type Message, text } from './message.js';
+import { KeyNotHeld } from './opener.js';
 import type { AttachmentDescription, Envelope } from './protocol/api/messages.js';
+import { hasCode, messageOf } from './protocol/errors.js';
 import { limits } from './protocol/limits.js';
+import type { Verification } from './protocol/signature.js';
 import { noReason, toText } from './protocol/text.js';
-import { pause } from './protocol/waiting.js';
+import { ignore, pause } from './protocol/waiting.js';
+import type { Reception } from './reception.js';
 import type { CallOptions } from './rest.js';
 import type { Verdicts } from './verdicts.js';
 
 /** What the messages that came in one unbroken turn share. */
 export interface Turn {
   verdicts: Verdicts;
-  attachments: Attachments;
+  reception: Reception;
   /** Aborts when the turn is over, and whatever is unsettled will be handed out anew. */
   over: AbortSignal;
 }
@@ -28,8 +32,8 @@ export class Delivery implements Message {
   readonly correlationId: string | null;
   readonly orderingKey: string | null;
   readonly headers: Record<string, string>;
-  readonly contentType: string;
-  readonly attachments: AttachmentDescription[];
+  contentType: string;
+  attachments: AttachmentDescription[];
   readonly priority: number | undefined;
   readonly deliverAt: string | undefined;
   readonly signature: string | undefined;
@@ -37,13 +41,18 @@ export class Delivery implements Message {
   readonly redriven: boolean;
   attempt: number;
   redelivered: boolean;
+  encrypted = false;
+  verification: Verification | undefined;
   readonly #turn: Turn;
+  readonly #size: number;
+  #isOpen: boolean;
+  #seals: AttachmentSeal[];
   #isSettled = false;
   #failure: string | undefined;
 
   constructor(
     envelope: Envelope,
-    readonly body: Buffer,
+    public body: Buffer,
     turn: Turn,
   ) {
     // Field by field, because Object.assign would cost more than the rest of a delivery.
@@ -67,6 +76,41 @@ export class Delivery implements Message {
     this.attempt = envelope.attempt;
     this.redelivered = envelope.redelivered;
     this.#turn = turn;
+    this.#size = body.length;
+    this.#isOpen = !turn.reception.mustOpen(envelope);
+    this.#seals = envelope.attachments;
+  }
+
+  /** Of the body as it arrived. */
+  get size(): number {
+    return this.#size;
+  }
+
+  /** If not, it must be opened before anybody is given it. */
+  get isOpen(): boolean {
+    return this.#isOpen;
+  }
+
+  /** Verifies and decrypts. Failing that, the attempt has failed or, if another would fare no better, the message is given up. */
+  async open(): Promise<boolean> {
+    try {
+      const { verification, decrypted } = await this.#turn.reception.open(this, this.#turn.over);
+      this.verification = verification;
+      this.encrypted = decrypted !== undefined;
+      if (decrypted)
+        ({
+          body: this.body,
+          contentType: this.contentType,
+          attachments: this.attachments,
+          seals: this.#seals,
+        } = decrypted);
+      this.#isOpen = true;
+    } catch (error) {
+      const isFinal = hasCode(error, 'bad_signature') || hasCode(error, 'undecryptable');
+      if (isFinal && !(error instanceof KeyNotHeld)) await this.reject(error.message).catch(ignore);
+      else this.retry(messageOf(error));
+    }
+    return this.#isOpen;
   }
 
   text(): string {
@@ -78,11 +122,11 @@ export class Delivery implements Message {
   }
 
   openAttachment(index: number, options?: CallOptions): Promise<Readable> {
-    return this.#turn.attachments.open(this.id, index, options);
+    return this.#turn.reception.attachments.open(this.id, index, options, this.#seals[index]);
   }
 
   readAttachment(index: number, options?: CallOptions): Promise<Buffer> {
-    return this.#turn.attachments.read(this.id, index, options);
+    return this.#turn.reception.attachments.read(this.id, index, options, this.#seals[index]);
   }
 
   acknowledge(): Promise<void> {
@@ -129,6 +173,8 @@ export class Delivery implements Message {
   /** Reports a failed attempt and waits out the back-off. Returns whether there is to be another attempt here. */
   async awaitRetry(): Promise<boolean> {
     const { verdicts, over } = this.#turn;
+    // A turn that ends while a message is being opened is no failure of that message.
+    if (!this.#isOpen && over.aborted) return false;
     const { sequence } = this;
     const reason = toText(this.#failure ?? '', limits.reasonLength);
     this.#failure = undefined;

@@ -2,6 +2,7 @@ import { Channels } from './administration/channels.js';
 import { DeadLetters } from './administration/dead-letters.js';
 import { Extensions } from './administration/extensions.js';
 import { Held } from './administration/held.js';
+import { Keys } from './administration/keys.js';
 import { Members, Policies } from './administration/members.js';
 import { Requests } from './administration/requests.js';
 import { Resources } from './administration/resources.js';
@@ -13,7 +14,9 @@ import { Cases } from './administration/cases.js';
 import { Subscriptions } from './administration/subscriptions.js';
 import { Attachments } from './attachments.js';
 import { Connection } from './connection.js';
+import { Keyring, type KeySource } from './keyring.js';
 import type { Message } from './message.js';
+import { Opener } from './opener.js';
 import type { SendOptions, Target } from './outgoing.js';
 import type { Member } from './protocol/api/members.js';
 import type { Sent, Tracking } from './protocol/api/messages.js';
@@ -23,9 +26,11 @@ import { mailboxName } from './protocol/text.js';
 import { ignore, unlessAborted, within } from './protocol/waiting.js';
 import type { Handler, Receiver } from './receiver.js';
 import { type ReceiveOptions, Receiving } from './receiving.js';
+import type { ReceptionOptions } from './reception.js';
 import { type CallOptions, jsonOf, path, Rest } from './rest.js';
-import { Sending } from './sending.js';
+import { Sending, type SendingSettings } from './sending.js';
 import { type Credentials, Session } from './session.js';
+import type { Identity } from './wrapping.js';
 
 export type ConnectOptions = Credentials &
   CallOptions & {
@@ -35,6 +40,10 @@ export type ConnectOptions = Credentials &
     timeoutMs?: number;
     /** How much may be sent and not yet answered; beyond it, `send` fails as `buffer_full`. 256 MiB unless given. */
     maxBufferedBytes?: number;
+    /** The member's private keys, to sign and decrypt with. Their public halves must be registered: see `keys.register`. */
+    keys?: KeySource;
+    /** The default for each send's `encrypt`. */
+    encrypt?: boolean;
   };
 
 const noOptions = {};
@@ -45,13 +54,19 @@ export async function connect({
   signal,
   timeoutMs = 60_000,
   maxBufferedBytes = 256 * MiB,
+  keys,
+  encrypt = false,
   ...credentials
 }: ConnectOptions): Promise<Gateway> {
   const session = new Session(new Rest(url), credentials, timeoutMs);
   const opening = (async () => {
+    const keyring = await Keyring.from(keys);
     const whoAmI = { method: 'GET', path: '/v1/sessions/current', signal } as const;
-    const { name } = await jsonOf<Member>(session.fetch(whoAmI, 0));
-    return new Gateway(name, session, await Connection.open(session), { timeoutMs, maxBufferedBytes });
+    const { name, actingMember = name } = await jsonOf<Member & { actingMember?: string }>(
+      session.fetch(whoAmI, 0),
+    );
+    const identity = { member: name, actingMember, session, keyring };
+    return new Gateway(identity, await Connection.open(session), { timeoutMs, maxBufferedBytes, encrypt });
   })();
   return unlessAborted(opening, signal).catch((error: unknown) => {
     opening.then((gateway) => gateway.close(), ignore).catch(ignore);
@@ -61,7 +76,9 @@ export async function connect({
 
 /** One member's connection to Quayside. */
 export class Gateway {
+  readonly member: string;
   readonly members: Members;
+  readonly keys: Keys;
   readonly policy: Policies;
   readonly channels: Channels;
   readonly subscriptions: Subscriptions;
@@ -78,33 +95,37 @@ export class Gateway {
   readonly attachments: Attachments;
   /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
   readonly closed: Promise<QuaysideError | undefined>;
+  private readonly session: Session;
   private readonly sending: Sending;
   private readonly receiving: Receiving;
   private closing: Promise<void> | undefined;
 
   constructor(
-    readonly member: string,
-    private readonly session: Session,
+    identity: Identity,
     private readonly connection: Connection,
-    bounds: { timeoutMs: number; maxBufferedBytes: number },
+    settings: SendingSettings,
   ) {
+    const session = (this.session = identity.session);
+    this.member = identity.member;
+    this.keys = new Keys(session, identity.actingMember, identity.keyring);
+    this.attachments = new Attachments(session);
+    const opener = new Opener(identity, this.keys, this.attachments);
     this.members = new Members(session);
     this.policy = new Policies(session);
     this.channels = new Channels(session);
     this.subscriptions = new Subscriptions(session);
     this.requests = new Requests(session);
-    this.held = new Held(session);
-    this.deadLetters = new DeadLetters(session);
+    this.held = new Held(session, opener);
+    this.deadLetters = new DeadLetters(session, opener);
     this.extensions = new Extensions(session);
     this.resources = new Resources(session);
     this.audit = new Audit(session);
-    this.history = new History(session);
+    this.history = new History(session, opener);
     this.tracking = new TrackingCalls(session);
     this.alliances = new Alliances(session);
     this.cases = new Cases(session);
-    this.attachments = new Attachments(session);
-    this.sending = new Sending(connection, session, bounds);
-    this.receiving = new Receiving(connection, this.attachments);
+    this.sending = new Sending(connection, identity, settings);
+    this.receiving = new Receiving(connection, opener);
     this.closed = new Promise((resolve) => {
       connection.ended.addEventListener('abort', () =>
         resolve(this.closing ? undefined : (connection.ended.reason as QuaysideError)),
@@ -134,7 +155,7 @@ export class Gateway {
    * The same as a loop, which ends when the signal aborts or the connection is closed. A message is acknowledged when
    * the loop asks for the next; before leaving the loop, call `acknowledge()` or the last one comes again.
    */
-  messages(target: Target, options: CallOptions = {}): AsyncGenerator<Message, void> {
+  messages(target: Target, options: CallOptions & ReceptionOptions = {}): AsyncGenerator<Message, void> {
     return this.receiving.messages(channelOf(target), options);
   }
 

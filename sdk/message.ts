@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { MIMEType } from 'node:util';
-import type { Envelope, JsonBody } from './protocol/api/messages.js';
+import type { Description, Envelope } from './protocol/api/messages.js';
+import type { Verification } from './protocol/signature.js';
 import type { CallOptions } from './rest.js';
 
 export interface Body {
@@ -12,9 +13,19 @@ export interface Body {
   json<Value = unknown>(): Value;
 }
 
-export interface Message extends Envelope, Body {
+/** If the message was encrypted, its body, content type and attachments are given as they were before that. */
+export interface Opened extends Body {
+  encrypted: boolean;
+  /** What the SDK found of the signature; undefined if there is none. */
+  verification: Verification | undefined;
   openAttachment(index: number, options?: CallOptions): Promise<Readable>;
   readAttachment(index: number, options?: CallOptions): Promise<Buffer>;
+}
+
+/** One that is fetched rather than received. If it is `undecryptable`, `body` is the ciphertext and reading it throws. */
+export type StoredMessage<Stored extends Description> = Stored & Opened & { undecryptable?: string };
+
+export interface Message extends Envelope, Opened {
   /** Settles the message now, rather than when the handler returns or the loop goes on. Durable on return. */
   acknowledge(): Promise<void>;
   /** Has the message come again after a pause, before any behind it, as throwing from a handler does. */
@@ -30,14 +41,4 @@ export function text(this: { body: Buffer; contentType: string }): string {
 
 export function json(this: Pick<Body, 'text'>): never {
   return JSON.parse(this.text().replace(/^\ufeff/, '')) as never;
-}
-
-/** Turns a message from the REST API into one with a body like a received one's. */
-export function withBody<Description extends { contentType: string }>({
-  body = '',
-  bodyBase64,
-  ...description
-}: Description & JsonBody): Description & Body {
-  const bytes = bodyBase64 === undefined ? Buffer.from(body) : Buffer.from(bodyBase64, 'base64');
-  return { ...description, body: bytes, text, json } as unknown as Description & Body;
 }

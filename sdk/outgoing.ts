@@ -6,10 +6,14 @@ import type { CallOptions } from './rest.js';
 export type Target = string | { member: string };
 
 export interface SendOptions
-  extends CallOptions, Partial<Omit<Header, 'id' | 'attachments' | 'marks' | 'deliverAt'>> {
+  extends CallOptions, Partial<Omit<Header, 'id' | 'attachments' | 'marks' | 'deliverAt' | 'fingerprint'>> {
   /** The message is not published before this time. Needs the extension `scheduling`. */
   deliverAt?: Date | string;
   attachments?: AttachmentSource[];
+  /** True encrypts the message for the target's readers, whatever the gateway says of the channel. */
+  encrypt?: boolean;
+  /** A connection with a signing key signs every message, unless this is false. True insists on a signature. */
+  sign?: boolean;
 }
 
 /** Checks a header; but if it says the same as the one before, returns that very object, so that it travels once. */

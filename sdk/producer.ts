@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { BatchBuilder, type OutgoingBatch, type Sender } from './batch-builder.js';
 import { callOn, type Connection } from './connection.js';
 import { sliceBatch } from './protocol/batch.js';
-import { isRetryable, QuaysideError, unavailable } from './protocol/errors.js';
+import { isRetryable, type Problem, QuaysideError, unavailable } from './protocol/errors.js';
 import type { Header } from './protocol/header.js';
 import { MiB } from './protocol/limits.js';
 import type { Link } from './protocol/link.js';
@@ -41,6 +41,7 @@ export class Producer {
     private readonly timeoutMs: number,
     /** Told how many messages, and how many bytes of them, have had their answer. */
     private readonly onAnswered: (count: number, bytes: number) => void,
+    private readonly onRejected: (problem: Problem) => void,
   ) {}
 
   add(header: Header, content: string | Uint8Array, size: number, sender: Sender): void {
@@ -61,6 +62,12 @@ export class Producer {
     this.name = randomUUID();
     this.nextNumber = 0;
     for (const batch of this.batches.splice(0)) this.finish(batch, () => error);
+  }
+
+  /** Fails every send that is not on its way. */
+  withhold(error: Error): void {
+    this.seal();
+    for (const batch of this.batches.splice(this.inFlight)) this.finish(batch, () => error);
   }
 
   private wake(): void {
@@ -142,6 +149,8 @@ export class Producer {
     this.deadline?.refresh();
     const results = answer instanceof Error ? [] : resultsOf(answer, batch.number);
     this.finish(batch, (index) => results[index] ?? (answer as Error));
+    for (const outcome of answer instanceof Error ? [] : answer.outcomes)
+      if (outcome.status === 'rejected') this.onRejected(outcome.problem);
     if (this.deadline) this.schedule();
   }
 

@@ -24,7 +24,8 @@ export function runHandler(
   const behind = new Map<string, Delivery[]>();
 
   const fail = (delivery: Delivery, error: unknown): void => {
-    delivery.retry(describeThrown(error));
+    // An error may quote the body, as that of `json()` does, and the reason goes to the gateway.
+    delivery.retry(delivery.encrypted ? 'The handler threw an error' : describeThrown(error));
     onError(error);
   };
 
@@ -65,7 +66,7 @@ export function runHandler(
           again;
           again = !delivery.conclude() && (await source.awaitRetry(delivery))
         ) {
-          const running = attempt(delivery);
+          const running = delivery.isOpen || (await delivery.open()) ? attempt(delivery) : undefined;
           if (running) await running;
         }
         source.finish(delivery);
@@ -93,8 +94,9 @@ export async function* iterate(source: Source): AsyncGenerator<Message, void> {
     }
     try {
       if (delivery.seemsExpired && !(await delivery.isStillDue())) continue;
-      do yield delivery;
-      while (!delivery.conclude() && (await source.awaitRetry(delivery)));
+      do {
+        if (delivery.isOpen || (await delivery.open())) yield delivery;
+      } while (!delivery.conclude() && (await source.awaitRetry(delivery)));
     } finally {
       source.finish(delivery);
     }

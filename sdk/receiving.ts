@@ -1,18 +1,19 @@
-import type { Attachments } from './attachments.js';
 import { callOn, type Connection } from './connection.js';
 import type { Message } from './message.js';
+import type { Opener } from './opener.js';
 import { invalid, isRetryable } from './protocol/errors.js';
 import { ignore, pause, unlessAborted } from './protocol/waiting.js';
 import { type Handler, iterate, type Receiver, runHandler } from './receiver.js';
+import { Reception, type ReceptionOptions } from './reception.js';
 import type { CallOptions } from './rest.js';
 import { Source } from './source.js';
 
-export interface ReceiveOptions {
+export interface ReceiveOptions extends ReceptionOptions {
   /** How many messages are handled at once; 1 unless given. Order is then kept among those with one `orderingKey`. */
   concurrency?: number;
   /** Closes the receiver. */
   signal?: AbortSignal;
-  /** Hears of each error that the handler throws, and of one that stops the receiver. */
+  /** Hears of each error that the handler throws, of each message that cannot be verified or decrypted, and of one that stops the receiver. */
   onError?: (error: unknown) => void;
 }
 
@@ -22,19 +23,20 @@ export class Receiving {
 
   constructor(
     private readonly connection: Connection,
-    private readonly attachments: Attachments,
+    private readonly opener: Opener,
   ) {}
 
   async receive(
     channel: string,
     handler: Handler,
-    { concurrency = 1, signal, onError }: ReceiveOptions,
+    { concurrency = 1, signal, onError, signatures }: ReceiveOptions,
   ): Promise<Receiver> {
     if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000) {
       throw invalid('concurrency', 'must be a whole number from 1 to 1000');
     }
+    const reception = new Reception(this.opener, { signatures, onError });
     await unlessAborted(this.checkRight(channel, signal), signal);
-    const source = this.open(channel, 'handler', concurrency, signal);
+    const source = this.open(channel, 'handler', reception, concurrency, signal);
     runHandler(source, handler, concurrency, (error) => queueMicrotask(() => onError?.(error)));
     // A receiver that stops must not do so in silence.
     const report =
@@ -44,8 +46,11 @@ export class Receiving {
     return { close: () => source.close().then(ignore), closed: source.closed };
   }
 
-  async *messages(channel: string, { signal }: CallOptions): AsyncGenerator<Message, void> {
-    const source = this.open(channel, 'loop', 1, signal);
+  async *messages(
+    channel: string,
+    { signal, ...options }: CallOptions & ReceptionOptions,
+  ): AsyncGenerator<Message, void> {
+    const source = this.open(channel, 'loop', new Reception(this.opener, options), 1, signal);
     try {
       yield* iterate(source);
     } finally {
@@ -62,8 +67,14 @@ export class Receiving {
     );
   }
 
-  private open(channel: string, kind: 'handler' | 'loop', concurrency: number, signal?: AbortSignal): Source {
-    const source = new Source(this.connection, this.attachments, channel, concurrency);
+  private open(
+    channel: string,
+    kind: 'handler' | 'loop',
+    reception: Reception,
+    concurrency: number,
+    signal?: AbortSignal,
+  ): Source {
+    const source = new Source(this.connection, reception, channel, concurrency);
     const close = (): void => void source.close();
     this.sources.set(source, kind);
     signal?.addEventListener('abort', close);

@@ -4,10 +4,11 @@ import { headerFor, type SendOptions } from './outgoing.js';
 import { Producer } from './producer.js';
 import type { Sent } from './protocol/api/messages.js';
 import { encodeBody } from './protocol/body.js';
-import { QuaysideError } from './protocol/errors.js';
+import { type Problem, QuaysideError } from './protocol/errors.js';
 import { checkAttachmentCount, checkField, type Header } from './protocol/header.js';
 import { Bell, ignore, unlessAborted } from './protocol/waiting.js';
-import type { Session } from './session.js';
+import { WrappingLine } from './wrapping-line.js';
+import { type Identity, type Wrapped, Wrapping } from './wrapping.js';
 
 /** What an unanswered send costs in memory beside its body, roughly. */
 const overheadBytes = 256;
@@ -17,6 +18,16 @@ interface Route {
   header?: Header;
   /** Set while a send waits for its uploads; later ones line up behind it. */
   line?: Promise<unknown>;
+  /** Once this is set, all sends go through it. */
+  wrappingLine?: WrappingLine;
+  /** Set once the channel has refused plaintext. */
+  refusal?: QuaysideError;
+}
+
+export interface SendingSettings {
+  timeoutMs: number;
+  maxBufferedBytes: number;
+  encrypt: boolean;
 }
 
 /** All of a connection's sends: in order for each channel, and within one bound on memory. */
@@ -27,8 +38,8 @@ export class Sending {
 
   constructor(
     private readonly connection: Connection,
-    private readonly session: Session,
-    private readonly bounds: { timeoutMs: number; maxBufferedBytes: number },
+    private readonly identity: Identity,
+    private readonly settings: SendingSettings,
   ) {
     connection.ended.addEventListener('abort', () => {
       for (const { producer } of this.routes.values()) producer.abandon(connection.ended.reason as Error);
@@ -45,6 +56,23 @@ export class Sending {
       const header = (route.header = headerFor(options, contentType, route.header));
       if (options.attachments) checkAttachmentCount(options.attachments.length);
       this.reserve(size);
+      const encrypt = options.encrypt ?? this.settings.encrypt;
+      if (encrypt || options.sign || route.wrappingLine || this.identity.keyring.size > 0) {
+        const { sign, signal, attachments } = options;
+        const plain = { header, body: Buffer.from(content) };
+        const wrapping = new Wrapping(this.identity, plain, {
+          encrypt,
+          sign,
+          signal,
+          attachments: attachments?.slice(),
+        });
+        this.wrappingLineOf(channel, route)
+          .send(wrapping)
+          .then(resolve, reject)
+          .finally(() => this.release(1, size))
+          .catch(ignore);
+        return;
+      }
       if (!route.line && !options.attachments?.length) {
         route.producer.add(header, content, size, { resolve, reject });
         return;
@@ -70,9 +98,33 @@ export class Sending {
   private addRoute(channel: string): Route {
     checkField('channel', channel);
     const release = (count: number, bytes: number): void => this.release(count, bytes);
-    const route = { producer: new Producer(this.connection, channel, this.bounds.timeoutMs, release) };
+    const heed = (problem: Problem): void => {
+      if (problem.rejectedBy === 'encryption' && !route.wrappingLine)
+        this.stopPlaintext(channel, route, problem);
+    };
+    const route: Route = {
+      producer: new Producer(this.connection, channel, this.settings.timeoutMs, release, heed),
+    };
     this.routes.set(channel, route);
     return route;
+  }
+
+  /** A connection without keys does not ask before it sends, so this is how it learns. */
+  private stopPlaintext(channel: string, route: Route, problem: Problem): void {
+    route.refusal = QuaysideError.from({ ...problem, id: undefined });
+    route.producer.withhold(route.refusal);
+    this.wrappingLineOf(channel, route);
+  }
+
+  private wrappingLineOf(channel: string, route: Route): WrappingLine {
+    const { ended } = this.connection;
+    const submit = ({ header, body }: Wrapped): Promise<Sent> =>
+      new Promise((resolve, reject) => {
+        ended.throwIfAborted();
+        this.bufferedBytes += body.length + overheadBytes;
+        route.producer.add(header, body, body.length, { resolve, reject });
+      });
+    return (route.wrappingLine ??= new WrappingLine(this.identity, channel, submit, ended, route.line));
   }
 
   private lineUp(
@@ -81,10 +133,16 @@ export class Sending {
     { attachments = [], signal }: SendOptions,
     add: (header: Header) => void,
   ): Promise<void> {
-    const added = Promise.resolve(route.line).then(async () => {
-      const uploaded = await Promise.all(attachments.map((source) => upload(this.session, source, signal)));
+    const checkStillWanted = (): void => {
       signal?.throwIfAborted();
       this.connection.ended.throwIfAborted();
+      if (route.refusal) throw route.refusal;
+    };
+    const added = Promise.resolve(route.line).then(async () => {
+      checkStillWanted();
+      const { session } = this.identity;
+      const uploaded = await Promise.all(attachments.map((source) => upload(session, source, signal)));
+      checkStillWanted();
       add(uploaded.length > 0 ? { ...header, attachments: uploaded } : header);
     });
     const line = (route.line = added.catch(ignore));
@@ -93,7 +151,7 @@ export class Sending {
   }
 
   private reserve(size: number): void {
-    if (this.bufferedBytes > 0 && this.bufferedBytes + size > this.bounds.maxBufferedBytes) {
+    if (this.bufferedBytes > 0 && this.bufferedBytes + size > this.settings.maxBufferedBytes) {
       throw new QuaysideError(
         'buffer_full',
         `${this.bufferedBytes} bytes of sends have no answer yet; await some of them first`,

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import type { Attachments } from './attachments.js';
 import { callOn, type Connection } from './connection.js';
 import { Delivery, type Turn } from './delivery.js';
 import { unpackHandout } from './protocol/envelope.js';
@@ -7,6 +6,7 @@ import { isRetryable, type QuaysideError } from './protocol/errors.js';
 import { MiB } from './protocol/limits.js';
 import type { Link } from './protocol/link.js';
 import { backOffMs, Bell, ignore, pause, unlessAborted } from './protocol/waiting.js';
+import type { Reception } from './reception.js';
 import { Verdicts } from './verdicts.js';
 
 const most = { messages: 4096, bytes: 4 * MiB };
@@ -34,7 +34,7 @@ export class Source {
 
   constructor(
     private readonly connection: Connection,
-    private readonly attachments: Attachments,
+    private readonly reception: Reception,
     private readonly channel: string,
     private readonly concurrency: number,
   ) {
@@ -70,10 +70,10 @@ export class Source {
     });
   }
 
-  finish({ body }: Delivery): void {
+  finish({ size }: Delivery): void {
     this.inHand--;
     this.open.messages--;
-    this.open.bytes -= body.length;
+    this.open.bytes -= size;
     this.pace.current++;
     this.room.ring();
   }
@@ -156,7 +156,7 @@ export class Source {
       const { channel, reader, incarnation } = handout;
       const turn = (this.turn ??= {
         verdicts: new Verdicts(this.connection, { channel, reader, incarnation }),
-        attachments: this.attachments,
+        reception: this.reception,
         over,
       });
       this.buffer.push(

@@ -1,4 +1,5 @@
-import { type Body, withBody } from '../message.js';
+import type { StoredMessage } from '../message.js';
+import type { Opener } from '../opener.js';
 import type * as api from '../protocol/api/messages.js';
 import { type CallOptions, path } from '../rest.js';
 import type { Session } from '../session.js';
@@ -6,7 +7,10 @@ import { subscriptionPath } from './subscriptions.js';
 
 /** Messages that one subscriber gave up on, or that were set aside. A mailbox's channel is `@` and the member's name. */
 export class DeadLetters {
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly opener: Opener,
+  ) {}
 
   list(channel: string, member: string, options?: CallOptions): AsyncIterable<api.DeadLetter> {
     return this.session.list(pathOf(channel, member), options);
@@ -18,8 +22,8 @@ export class DeadLetters {
     member: string,
     id: string,
     { signal }: CallOptions = {},
-  ): Promise<api.DeadLetter & Body> {
-    return withBody(
+  ): Promise<StoredMessage<api.DeadLetter>> {
+    return this.opener.present(
       await this.session.call<api.DeadLetter>('GET', pathOf(channel, member) + path`/${id}`, { signal }),
     );
   }

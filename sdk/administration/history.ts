@@ -1,4 +1,5 @@
-import { type Body, withBody } from '../message.js';
+import type { StoredMessage } from '../message.js';
+import type { Opener } from '../opener.js';
 import type * as api from '../protocol/api/history.js';
 import { checkTime } from '../protocol/header.js';
 import { type CallOptions, path } from '../rest.js';
@@ -10,11 +11,14 @@ export interface HistoryOptions extends CallOptions {
   since?: Date | string;
 }
 
-export type PastMessage = Omit<api.PastMessage, 'body' | 'bodyBase64'> & Body;
+export type PastMessage = StoredMessage<Omit<api.PastMessage, 'body' | 'bodyBase64'>>;
 
 /** What a channel with the extension `history` has kept, for its readers. */
 export class History {
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly opener: Opener,
+  ) {}
 
   /** Oldest first, a page at a time. It leaves the subscription as it is. */
   async *list(
@@ -23,7 +27,7 @@ export class History {
   ): AsyncIterable<PastMessage> {
     const query = { ...options, ...startOf(options) };
     for await (const message of this.session.list<api.PastMessage>(base(channel), query))
-      yield withBody(message);
+      yield await this.opener.present(message);
   }
 
   /** Has the messages delivered again, in order and to this reader alone, with `marks.replayOf`. */
