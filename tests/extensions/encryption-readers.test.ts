@@ -128,3 +128,13 @@ describe('an idempotency key', () => {
     await expect(keyless.send(channel, 'yes', options())).rejects.toThrow('needs a connection with keys');
   });
 });
+
+test('signed and encrypted sends arrive once and in order though their gateway stops', async () => {
+  const { writer, reader, channel } = await channelWith({ signing: {}, encryption: {} });
+  const leaving = await system.addGateway();
+  const sender = await connectAs(writer.member, { url: [leaving.url, system.url], keys: writer.privateKeys });
+  const sends = numerals(600).map((body) => sender.send(channel, body));
+  await sends[0];
+  await Promise.all([leaving.stop(), ...sends]);
+  await (await listen(reader, channel)).expectTexts(numerals(600));
+});

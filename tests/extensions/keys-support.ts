@@ -2,10 +2,16 @@ import { expect } from '@jest/globals';
 import { generateKeys } from '../../sdk/keyring.js';
 import type { Gateway, Message, NewChannel, ReceiveOptions } from '../../sdk/index.js';
 import { HttpClient } from '../http/client.js';
-import { useConnections } from '../sdk/scene.js';
-import { password, unique } from '../support/system.js';
+import { scene, useConnections } from '../sdk/scene.js';
+import { password } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { useWorkbench } from './workbench.js';
+
+async function withKeys(gateway: Gateway) {
+  const privateKeys = await generateKeys();
+  const [signingKey, encryptionKey] = await gateway.keys.register(privateKeys);
+  return Object.assign(gateway, { privateKeys, signingKey, encryptionKey });
+}
 
 /** A system whose members have keys. */
 export function useKeyedMembers() {
@@ -13,20 +19,16 @@ export function useKeyedMembers() {
   const { system } = useWorkbench();
   const connectAs = (member: string, options = {}) => open({ url: system.url, member, password, ...options });
 
-  async function member(stem: string) {
-    const { name } = await system.admin.members.register({ name: unique(stem), password });
-    const privateKeys = await generateKeys();
-    const gateway = await connectAs(name, { keys: privateKeys });
-    const [signingKey, encryptionKey] = await gateway.keys.register();
-    return Object.assign(gateway, { privateKeys, signingKey, encryptionKey });
-  }
+  const member = async (stem: string) => withKeys(await system.member(stem));
 
   async function channelWith(extensions: Record<string, object>, settings: Partial<NewChannel> = {}) {
-    const [owner, writer, reader] = await Promise.all(['owner', 'writer', 'reader'].map(member));
-    const channel = unique('channel');
-    await owner.channels.create({ name: channel, moderation: 'none', ...settings });
+    const { channel, ...members } = await scene(system, { moderation: 'none', ...settings });
+    const [owner, reader, writer] = await Promise.all([
+      withKeys(members.owner),
+      withKeys(members.reader),
+      member('writer'),
+    ]);
     await owner.subscriptions.set(channel, writer.member, { right: 'write' });
-    await owner.subscriptions.set(channel, reader.member);
     for (const [name, given] of Object.entries(extensions))
       await owner.extensions.enable(channel, name, given);
     return { owner, writer, reader, channel, path: `/v1/channels/${channel}` };
