@@ -80,7 +80,7 @@ export class Expression {
   private explain(error: unknown): string {
     if (error instanceof ContentError) return error.message;
     if (!(error instanceof EvaluationError)) return 'a function cannot work with what it is given';
-    const { start, end } = error.range ?? {};
+    const { start, end } = error.node ?? {};
     return `${error.code.replaceAll('_', ' ')} in ${this.source.slice(start, end)}`;
   }
 }
