@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import type { Route, Workload } from './workload.js';
+import type { Contender, Route, Workload } from './workload.js';
 
 interface Slot {
   body: Buffer;
+  expected: Buffer;
   sentAt: number;
   awaitedSubscribers: number;
 }
@@ -19,16 +20,15 @@ export class CheckedRun {
   private wake?: () => void;
 
   constructor(
-    private readonly name: string,
+    private readonly contender: Contender,
     private readonly workload: Workload,
   ) {
     const { bodyBytes, inFlight, subscribers, messages, warmUpMessages = 0 } = workload;
     this.latencies = new Float64Array(warmUpMessages + messages);
-    this.slots = Array.from({ length: inFlight }, () => ({
-      body: randomBytes(bodyBytes),
-      sentAt: 0,
-      awaitedSubscribers: 0,
-    }));
+    this.slots = Array.from({ length: inFlight }, () => {
+      const body = randomBytes(bodyBytes);
+      return { body, expected: body, sentAt: 0, awaitedSubscribers: 0 };
+    });
     this.received = new Array<number>(subscribers).fill(0);
   }
 
@@ -51,11 +51,13 @@ export class CheckedRun {
   receive(subscriber: number, body: Uint8Array): void {
     const expected = this.received[subscriber] ?? this.sent;
     const slot = this.slotOf(expected);
-    if (expected >= this.sent || !slot.body.equals(body)) {
+    if (expected >= this.sent || !slot.expected.equals(body)) {
       const found = body.length < 4 ? 'a truncated one' : Buffer.from(body).readUInt32BE();
       const problem = found === expected ? 'it was altered' : `got ${found}`;
       this.fail(
-        new Error(`${this.name}: subscriber ${subscriber} expected message ${expected}, but ${problem}.`),
+        new Error(
+          `${this.contender.name}: subscriber ${subscriber} expected message ${expected}, but ${problem}.`,
+        ),
       );
       return;
     }
@@ -75,7 +77,15 @@ export class CheckedRun {
 
   private sendNext(route: Route): void {
     const slot = this.slotOf(this.sent);
-    slot.body.writeUInt32BE(this.sent++);
+    const { specimens } = this.workload;
+    const specimen = specimens?.[this.sent % specimens.length];
+    if (specimen) {
+      slot.body = specimen.body;
+      slot.expected = this.contender.passesUnchanged ? specimen.body : specimen.expected;
+    } else {
+      slot.body.writeUInt32BE(this.sent);
+    }
+    this.sent++;
     slot.awaitedSubscribers = this.workload.subscribers;
     slot.sentAt = performance.now();
     route.send(slot.body).then(this.confirm, this.fail);
@@ -100,7 +110,7 @@ export class CheckedRun {
     let before = this.finished;
     return setInterval(() => {
       const counts = `${this.sent} sent, ${this.confirmed} confirmed, ${this.delivered} delivered to all`;
-      if (this.finished === before) this.fail(new Error(`${this.name} stalled: ${counts}.`));
+      if (this.finished === before) this.fail(new Error(`${this.contender.name} stalled: ${counts}.`));
       before = this.finished;
     }, this.workload.stallMs ?? 30_000);
   }

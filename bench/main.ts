@@ -1,10 +1,11 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type Servers, startNats, startServers } from '../cli/launcher/index.js';
 import { KiB } from '../sdk/protocol/limits.js';
 import { compare, describeRow, type Row } from './comparison.js';
+import { compareExtensions } from './extensions/compare.js';
 import { install, type Installation } from './installation.js';
 import { direct } from './peers/direct.js';
 import { jetstream } from './peers/jetstream.js';
@@ -24,6 +25,8 @@ const { values: options } = parseArgs({
     rounds: { type: 'string', default: '3' },
     only: { type: 'string', default: '' },
     scale: { type: 'boolean' },
+    extensions: { type: 'boolean' },
+    corpus: { type: 'string' },
   },
 });
 const rounds = Number(options.rounds);
@@ -48,15 +51,20 @@ async function comparePeers(servers: Servers, installation: Installation, direct
   }
 }
 
+function measureAsAsked(servers: Servers, installation: Installation, scratch: string): Promise<void> {
+  if (options.scale) return measureScale(installation, rounds);
+  if (!options.extensions) return comparePeers(servers, installation, scratch);
+  // npm runs a script in the package's folder, and leaves the caller's in INIT_CWD.
+  const corpus = options.corpus && resolve(process.env.INIT_CWD ?? '', options.corpus);
+  return compareExtensions(installation, { rounds, only: options.only, corpus, scratch });
+}
+
 const directory = await mkdtemp(join(tmpdir(), 'quayside-bench-'));
 const servers = await startServers({ directory, report: console.error });
 try {
   console.log(`${cpus().length} × ${cpus()[0]?.model ?? 'CPU'}, Node ${process.versions.node}`);
   const installation = await install(servers, directory);
-  const measuring = options.scale
-    ? measureScale(installation, rounds)
-    : comparePeers(servers, installation, directory);
-  await measuring.finally(() => installation.stop());
+  await measureAsAsked(servers, installation, directory).finally(() => installation.stop());
 } finally {
   await servers.stop();
   await rm(directory, { recursive: true, force: true });

@@ -1,13 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import { connect, type Gateway } from '../sdk/index.js';
+import { connect, type ConnectOptions, type Gateway, generateKeys, type SendOptions } from '../sdk/index.js';
 import type { Installation } from './installation.js';
 import type { Contender } from './workload.js';
 
 /** Registers a member under a new name, and connects as it. */
-export async function newMember({ admin, gateway }: Installation): Promise<Gateway> {
+export async function newMember(
+  { admin, gateway }: Installation,
+  keys?: ConnectOptions['keys'],
+): Promise<Gateway> {
   const credentials = { name: randomUUID(), password: randomUUID() };
   await admin.members.register(credentials);
-  return connect({ url: gateway.url, member: credentials.name, password: credentials.password });
+  const member = await connect({
+    url: gateway.url,
+    member: credentials.name,
+    password: credentials.password,
+    keys,
+  });
+  if (keys) await member.keys.register();
+  return member;
 }
 
 export async function newChannel(owner: Gateway, readers: Gateway[]): Promise<string> {
@@ -17,24 +27,38 @@ export async function newChannel(owner: Gateway, readers: Gateway[]): Promise<st
   return name;
 }
 
+/** How a contender differs from a bare channel. */
+export interface Variant {
+  name?: string;
+  hasKeys?: boolean;
+  /** Returns the channel to send to, if that is not the one that is read. */
+  prepare?(owner: Gateway, channel: string): Promise<unknown>;
+  optionsFor?(number: number): SendOptions;
+}
+
 /** The SDK with its default settings: a channel's owner sends, and each subscriber has its own connection. */
-export function quayside(installation: Installation): Contender {
+export function quayside(installation: Installation, variant: Variant = {}): Contender {
+  const member = async (): Promise<Gateway> =>
+    newMember(installation, variant.hasKeys ? await generateKeys() : undefined);
   return {
-    name: 'Quayside',
+    name: variant.name ?? 'Quayside',
     async open({ subscribers, onMessage }) {
-      const owner = await newMember(installation);
+      const owner = await member();
       const readers: Gateway[] = [];
-      while (readers.length < subscribers) readers.push(await newMember(installation));
+      while (readers.length < subscribers) readers.push(await member());
       const channel = await newChannel(owner, readers);
+      const prepared = await variant.prepare?.(owner, channel);
+      const target = typeof prepared === 'string' ? prepared : channel;
       for (const [subscriber, reader] of readers.entries()) {
         await reader.receive(channel, (message) => onMessage(subscriber, message.body));
       }
+      let sent = 0;
       return {
-        send: (body) => owner.send(channel, body),
+        send: (body) => owner.send(target, body, variant.optionsFor?.(sent++)),
         async close() {
           for (const reader of readers) await reader.close();
           // Not forced, so this fails if any acknowledgement is missing.
-          await owner.channels.destroy(channel);
+          for (const name of new Set([target, channel])) await owner.channels.destroy(name);
           await owner.close();
         },
       };

@@ -16,13 +16,22 @@ export interface Route {
 /** A system under measurement. */
 export interface Contender {
   name: string;
+  /** It is to deliver a specimen's body rather than what is expected of an extension. */
+  passesUnchanged?: boolean;
   /** Resolves once every subscriber would get a message sent now. */
   open(audience: Audience): Promise<Route>;
+}
+
+export interface Specimen {
+  body: Buffer;
+  expected: Buffer;
 }
 
 export interface Workload {
   /** At least 4: each body starts with its number. */
   bodyBytes: number;
+  /** Sent in rotation, in place of random bytes. */
+  specimens?: Specimen[];
   subscribers: number;
   messages: number;
   /** The most messages that are unconfirmed, or have yet to reach some subscriber. 1 is one at a time. */
@@ -42,7 +51,7 @@ export interface Measurement {
 /** Throws unless every subscriber got every message once, in order and unchanged. */
 export async function measure(contender: Contender, workload: Workload): Promise<Measurement> {
   const { subscribers, messages, warmUpMessages = 0 } = workload;
-  const run = new CheckedRun(contender.name, workload);
+  const run = new CheckedRun(contender, workload);
   const route = await contender.open({
     subscribers,
     onMessage: (subscriber, body) => run.receive(subscriber, body),

@@ -31,3 +31,35 @@ export type {
   Tracking,
 } from './protocol/api/messages.js';
 export type { DecidedRequest, Request } from './protocol/api/requests.js';
+
+export { generateKeys, type KeySet, type KeySource } from './keyring.js';
+export type { ActionSearch, AuditSearch } from './administration/audit.js';
+export type { Sample } from './administration/extensions.js';
+export type { HistoryOptions, PastMessage } from './administration/history.js';
+export type { ResourceSource } from './administration/resources.js';
+export type { Opened, StoredMessage } from './message.js';
+export type { ReceptionOptions } from './reception.js';
+export type { Marks } from './protocol/header.js';
+export type { Signed, Verification } from './protocol/signature.js';
+export type { Alliance, NewAlliance } from './protocol/api/alliances.js';
+export type { AuditedAction, AuditEntry, AuditKeys, AuditTrail, LegalHold } from './protocol/api/audit.js';
+export type { AvailableExtension, DryRunResult, EnabledExtension } from './protocol/api/extensions.js';
+export type { Replay } from './protocol/api/history.js';
+export type { KeyUse, MemberKey } from './protocol/api/keys.js';
+export type { AwaitedStep, Case, Joined, JoinedPart, PolicyEvent } from './protocol/api/process.js';
+export type {
+  Resource,
+  ResourceDetails,
+  ResourceKind,
+  ResourceUse,
+  ResourceVersion,
+} from './protocol/api/resources.js';
+export type {
+  Condition,
+  ConditionRule,
+  NewCondition,
+  Timeline,
+  TimelineEvent,
+  TrackedMessage,
+  TrackingSettings,
+} from './protocol/api/tracking.js';

@@ -29,6 +29,8 @@ async function runDemo(env: NodeJS.ProcessEnv, { cwd = scratch, killAt = '' } = 
 
 function expectWholeCase({ exitCode, output }: Awaited<ReturnType<typeof runDemo>>) {
   const steps = [
+    'validation +rejects it: .*/seats',
+    'process +rejects it: .*licence.application',
     'submits BL-17 for Café Sol',
     'held for approval',
     'approves it',
@@ -36,6 +38,10 @@ function expectWholeCase({ exitCode, output }: Awaited<ReturnType<typeof runDemo
     'has opinion 4 of 4',
     'the licence is granted',
     'tracks message \\S+: published',
+    'has BL-17 as completed',
+    'joined 4 opinions into a dossier, which is complete',
+    'licence.application on demo-applications: sent, held, approved, published',
+    'verdicts on demo-applications: rejected, held, approved, published',
   ];
   expect(output).toMatch(new RegExp(steps.join('.*'), 's'));
   expect(output.match(/is in favour/g)).toHaveLength(4);

@@ -17,6 +17,9 @@ export interface ReceiverRole {
 
 export const owner = 'owner';
 export const moderatedChannel = 'reviews';
+/** Composition copies the one to the other, and a process has each message and its copy as a case. */
+export const linked = { from: 'orders', to: 'copies' };
+export const auditedChannels = [linked.from, moderatedChannel];
 /** The type of message that the owner rejects. */
 export const unwanted = 'unwanted';
 
@@ -54,7 +57,7 @@ export const receivers: ReceiverRole[] = [
     instance: 'archive',
     member: 'archive',
     door: 'sdk',
-    channels: ['orders', 'permits', moderatedChannel, '@archive'],
+    channels: ['orders', 'permits', moderatedChannel, '@archive', linked.to],
   },
   { instance: 'clerk-1', member: 'clerk', door: 'sdk', channels: ['orders', 'reports'] },
   { instance: 'clerk-2', member: 'clerk', door: 'sdk', channels: ['orders', 'reports'] },
@@ -87,3 +90,8 @@ export const entitlements: Entitlement[] = [
 export const passingEntitlements = entitlements.filter(({ member }) => {
   return ['contractor', 'guest', 'reporter'].includes(member);
 });
+
+/** Whether a channel has the messages that are sent to another, or to itself. */
+export function carries(channel: string, sentTo: string): boolean {
+  return channel === sentTo || (channel === linked.to && sentTo === linked.from);
+}

@@ -7,6 +7,7 @@ import { HttpClient, isWorthRepeating } from './http-client.js';
 export interface Outgoing {
   body: Buffer;
   type: string;
+  correlationId?: string;
   idempotencyKey?: string;
 }
 
@@ -39,8 +40,12 @@ export function openHttpDoor(url: string, token: string, { channel }: SenderRole
   const path = member === undefined ? `/v1/channels/${channel}/messages` : `/v1/members/${member}/messages`;
   return {
     window: 1,
-    async send({ body, type, idempotencyKey = '' }) {
-      const headers = { 'idempotency-key': idempotencyKey, 'quayside-type': type };
+    async send({ body, type, correlationId, idempotencyKey = '' }) {
+      const headers = {
+        'idempotency-key': idempotencyKey,
+        'quayside-type': type,
+        ...(correlationId && { 'quayside-correlation-id': correlationId }),
+      };
       for (let isRepeat = false; ; isRepeat = true) {
         const answer = await client.call('POST', path, body, headers);
         if (answer.status === 201 || answer.status === 202) return answer.body as Sent;

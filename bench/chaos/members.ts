@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { connect } from '../../sdk/index.js';
 import { entitlements, mailboxOwner, moderatedChannel, owner } from './cast.js';
 import type { Deployment } from './deployment.js';
+import { enableExtensions } from './extensions.js';
 import { HttpClient } from './http-client.js';
 
 export type TokenOf = (member: string) => string;
@@ -24,6 +25,7 @@ export async function enrol({ url, adminPassword }: Deployment): Promise<TokenOf
     if (mailboxOwner(name) !== undefined) continue;
     await founder.channels.create({ name, moderation: name === moderatedChannel ? 'owner' : 'none' });
   }
+  await enableExtensions(founder);
   await founder.close();
   return (member) => tokens.get(member) ?? '';
 }

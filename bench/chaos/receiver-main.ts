@@ -18,7 +18,8 @@ function recordDelivery(channel: string, envelope: Envelope, body: Buffer, asked
   const { id, sender, sequence, redelivered } = envelope;
   if (sender === noticeSender) return;
   const { number, sentAt } = labelOf(body);
-  const content = { id, sender, sequence, redelivered, number, digest: digestOf(body) };
+  const copyOf = envelope.marks?.via?.id;
+  const content = { copyOf, id, sender, sequence, redelivered, number, digest: digestOf(body) };
   recorder.record({ kind: 'delivery', channel, member, instance, ...content, askedAt, at: now() });
   progress[flowName(sender, channel, member)] = sentAt;
 }

@@ -5,6 +5,7 @@ import { startServers } from '../../cli/launcher/index.js';
 import { messageOf } from '../../sdk/protocol/errors.js';
 import { within } from '../../sdk/protocol/waiting.js';
 import { deploy, type Deployment } from './deployment.js';
+import { inspectExtensions } from './extensions.js';
 import { listFaults } from './faults.js';
 import { copyProduct } from './product.js';
 import { Random } from './random.js';
@@ -44,6 +45,10 @@ export async function run(options: RunOptions, directory: string): Promise<void>
     traffic.stopSending();
     await untilNone(() => traffic.unfinished(), deployment, traffic).catch(note);
     await traffic.stop();
+    await inTime(
+      'Inspecting the extensions',
+      inspectExtensions(deployment, traffic.ownerToken, recorder),
+    ).catch(note);
   } finally {
     for (const { process } of deployment?.gateways ?? []) await process.kill();
     await Promise.all(servers.rabbitmq.map((node) => node.kill()));

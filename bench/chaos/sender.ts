@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { digestOf, makeBody } from './bodies.js';
-import { moderatedChannel, type SenderRole, unwanted } from './cast.js';
+import { linked, moderatedChannel, type SenderRole, unwanted } from './cast.js';
 import type { Outcome, SendingDoor } from './doors.js';
 import type { Random } from './random.js';
 import { now, type Recorder } from './recorder.js';
@@ -48,6 +48,12 @@ export class Sender {
     const body = makeBody(this.random, sender, channel, { number, sentAt: startedAt });
     const type = channel === moderatedChannel && this.happens('unwanted') ? unwanted : 'ordinary';
     const idempotencyKey = door === 'http' || this.happens('keyedOverSdk') ? `key-${number}` : undefined;
+    const message = {
+      body,
+      type,
+      idempotencyKey,
+      correlationId: channel === linked.from ? `${sender}-${number}` : undefined,
+    };
     // As if the answer had been lost on its way.
     const isResent = idempotencyKey !== undefined && this.happens('resent');
     const content = { channel, sender, number, door, digest: digestOf(body), startedAt };
@@ -57,13 +63,13 @@ export class Sender {
 
     this.unanswered.add(recordAsUnknown);
     try {
-      const outcome = await this.door.send({ body, type, idempotencyKey });
+      const outcome = await this.door.send(message);
       record(outcome);
       if (outcome.id === undefined) return;
       this.confirmed++;
       if (type === unwanted) return;
       this.lastOwedAt = Math.max(this.lastOwedAt, startedAt);
-      if (isResent) record(await this.door.send({ body, type, idempotencyKey }));
+      if (isResent) record(await this.door.send(message));
     } catch (error) {
       recordAsUnknown();
       this.recorder.incident(`Sending message ${number} of ${sender} to ${channel} failed: ${String(error)}`);

@@ -5,7 +5,7 @@ import { enrol } from './members.js';
 import { Owner } from './owner.js';
 import { Random } from './random.js';
 import { flowName, type Progress, ReceiverProcess } from './receiver-process.js';
-import type { Recorder } from './recorder.js';
+import { now, type Recorder } from './recorder.js';
 import { Sender } from './sender.js';
 
 export interface Folders {
@@ -24,6 +24,7 @@ export class Traffic {
     readonly receivers: ReceiverProcess[],
     private readonly senders: Sender[],
     private readonly progress: Progress,
+    readonly ownerToken: string,
   ) {}
 
   static async prepare(
@@ -35,6 +36,7 @@ export class Traffic {
     const { url } = deployment;
     const tokenOf = await enrol(deployment);
     const owner = new Owner(deployment, tokenOf(cast.owner), recorder);
+    recorder.record({ kind: 'link', from: cast.linked.from, channel: cast.linked.to, at: now() });
     for (const entitlement of cast.entitlements) await owner.change('grant', entitlement);
 
     const senders: Sender[] = [];
@@ -47,7 +49,7 @@ export class Traffic {
       const settings = { role, url, token: tokenOf(role.member), history: folders.history };
       return new ReceiverProcess(settings, folders, progress);
     });
-    return new Traffic(owner, receivers, senders, progress);
+    return new Traffic(owner, receivers, senders, progress, tokenOf(cast.owner));
   }
 
   get confirmed(): number {
@@ -64,7 +66,7 @@ export class Traffic {
   flowsBehind(timeFor: (sender: Sender) => number): string[] {
     return this.senders.flatMap((sender) =>
       cast.entitlements
-        .filter(({ channel, right }) => channel === sender.role.channel && right === 'read')
+        .filter(({ channel, right }) => cast.carries(channel, sender.role.channel) && right === 'read')
         .map(({ channel, member }) => flowName(sender.role.member, channel, member))
         .filter((flow) => (this.progress.get(flow) ?? 0) < timeFor(sender)),
     );

@@ -6,15 +6,19 @@
  *      ▲      (held for approval)   │                 ├─▶ health
  *      └───────── decision ─────────┘                 └─▶ labour
  *
- * set-up.ts says who may talk to whom; agencies/ holds the programs that each agency would run.
+ * set-up.ts says who may talk to whom, and extensions.ts what the gateway checks and records;
+ * agencies/ holds the programs that each agency would run.
  */
 import type { Gateway } from 'quayside/sdk';
 import { giveOpinions } from './agencies/advisers.js';
 import { admitApplications, handleApplications } from './agencies/municipality.js';
 import { awaitDecision, submitApplication } from './agencies/portal.js';
 import { advisers, type Application } from './agreement.js';
+import { enableExtensions } from './extensions.js';
 import { floorPlan } from './floor-plan.js';
+import { makeMistakes } from './mistakes.js';
 import { heading, say } from './narration.js';
+import { showRecord } from './record.js';
 import { connectAsAdministrator, findGateway } from './running-gateway.js';
 import { type Agencies, setUp } from './set-up.js';
 
@@ -26,10 +30,14 @@ const application: Application = {
   hasColdStore: true,
 };
 
-async function play(agencies: Agencies): Promise<void> {
+async function play(administrator: Gateway, agencies: Agencies): Promise<void> {
   const { portal, municipality } = agencies;
   await handleApplications(municipality);
   for (const adviser of advisers) await giveOpinions(agencies[adviser], adviser);
+
+  heading('Extensions, while the agencies run');
+  await enableExtensions(administrator, agencies);
+  await makeMistakes(agencies, application);
 
   heading('The application');
   const id = await submitApplication(portal, application, floorPlan);
@@ -40,6 +48,7 @@ async function play(agencies: Agencies): Promise<void> {
   const { status, recipients } = await portal.track(id);
   const standings = recipients.map((recipient) => `${recipient.member}: ${recipient.status}`);
   say('portal', `tracks message ${id}: ${status} (${standings.join(', ')})`);
+  await showRecord(municipality, application.caseNumber, AbortSignal.timeout(60_000));
 }
 
 const connections: Gateway[] = [];
@@ -49,7 +58,10 @@ try {
   connections.push(administrator);
 
   heading(`Setting up, at ${address.url}`);
-  await play(await setUp(administrator, address.url, (connection) => connections.push(connection)));
+  await play(
+    administrator,
+    await setUp(administrator, address.url, (connection) => connections.push(connection)),
+  );
 } catch (error) {
   process.exitCode = 1;
   console.error(`The demo stopped. ${error instanceof Error ? error.message : String(error)}`);

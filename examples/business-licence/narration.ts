@@ -1,9 +1,7 @@
-import type { Agency } from './agreement.js';
-
 export function heading(title: string): void {
   console.log(`\n${title}`);
 }
 
-export function say(who: Agency | 'administrator', step: string): void {
+export function say(who: string, step: string): void {
   console.log(`  ${who.padEnd(14)} ${step}`);
 }

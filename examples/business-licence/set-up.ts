@@ -6,6 +6,9 @@ import { say } from './narration.js';
 
 export type Agencies = Record<Agency, Gateway>;
 
+/** Where the municipality collects the opinions on each case. No agency's program uses it. */
+export const dossiersChannel = 'demo-dossiers';
+
 const everyone: Agency[] = ['portal', 'municipality', ...advisers];
 
 /** Registers and connects every agency. `onConnected` hears of each connection, for the caller to close. */
@@ -28,6 +31,7 @@ export async function setUp(
 
   await openApplicationsChannel(administrator, agencies);
   await openOpinionsChannels(administrator, agencies);
+  await createChannel(administrator, agencies.municipality, { name: dossiersChannel, collecting: true });
   return agencies;
 }
 

@@ -1,11 +1,12 @@
-import { onlyRow, type Sql } from '../../platform/database.js';
+import { onlyRow } from '../../platform/database.js';
 import type { Chore, Host } from '../built-in.js';
 import { conclude } from './conditions.js';
-import { indexRuns } from './indexing.js';
+import { indexAll } from './indexing.js';
 import { observe } from './observing.js';
 import { collectMail } from './replies.js';
 import { removeOld } from './retention.js';
 import { review } from './review.js';
+import { inTurn } from './turns.js';
 
 export function trackingChores(host: Host): Chore[] {
   const openWork = [
@@ -30,33 +31,16 @@ export function trackingChores(host: Host): Chore[] {
  */
 async function pass(host: Host, signal: AbortSignal): Promise<void> {
   const { database } = host;
-  const inTurn = <Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> => {
-    signal.throwIfAborted();
-    return database.transaction(async (sql) => {
-      // Two gateways may be doing this while the chore changes hands.
-      await sql.query(`SELECT pg_advisory_xact_lock(hashtext('quayside tracking'))`);
-      return work(sql);
-    });
-  };
-  const indexAll = async (): Promise<void> => {
-    const { last } = onlyRow(
-      await database.query<{ last: number | null }>(
-        'SELECT max(position) AS last FROM tracking_runs WHERE NOT is_indexed',
-      ),
-    );
-    while (last !== null && (await inTurn((sql) => indexRuns(host, sql, last))));
-  };
-
   const { began } = onlyRow(await database.query<{ began: Date }>('SELECT now() AS began'));
-  await indexAll();
-  while (await inTurn((sql) => collectMail(host, sql, began)));
-  await indexAll();
-  while (await inTurn((sql) => review(host, sql, began)));
+  await indexAll(host, signal);
+  while (await inTurn(database, signal, (sql) => collectMail(host, sql, began)));
+  await indexAll(host, signal);
+  while (await inTurn(database, signal, (sql) => review(host, sql, began)));
   for (let after: number | undefined = 0; after !== undefined;) {
     const reader: number = after;
-    after = await inTurn((sql) => observe(host, sql, reader));
+    after = await inTurn(database, signal, (sql) => observe(host, sql, reader));
   }
-  while (await inTurn((sql) => conclude(host, sql, began)));
+  while (await inTurn(database, signal, (sql) => conclude(host, sql, began)));
 }
 
 /** Where tracking is enabled nowhere and has left no such rows, the chore makes no query until the registry changes. */

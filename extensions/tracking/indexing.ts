@@ -1,4 +1,4 @@
-import type { Sql } from '../../platform/database.js';
+import { onlyRow, type Sql } from '../../platform/database.js';
 import type { Host } from '../built-in.js';
 import { Audience } from './audience.js';
 import { openConditions } from './conditions.js';
@@ -8,12 +8,24 @@ import { creditReplies, followMailboxes } from './replies.js';
 import { askForReview } from './review.js';
 import { isPublication, type Run, runColumns, withHeaders } from './runs.js';
 import { conditionsByRule } from './terms.js';
+import { inTurn } from './turns.js';
 
 /** Bounds a transaction. A condition costs several times what a message does. */
 const batch = { runs: 500, weight: 20_000, weightOfCondition: 8 };
 
+/** Takes in every verdict that was committed before the call. */
+export async function indexAll(host: Host, signal?: AbortSignal): Promise<void> {
+  const { database } = host;
+  const { last } = onlyRow(
+    await database.query<{ last: number | null }>(
+      'SELECT max(position) AS last FROM tracking_runs WHERE NOT is_indexed',
+    ),
+  );
+  while (last !== null && (await inTurn(database, signal, (sql) => indexRuns(host, sql, last))));
+}
+
 /** Does all that follows from some of the runs up to a position, oldest first. Returns whether there may be more. */
-export async function indexRuns(host: Host, sql: Sql, through: number): Promise<boolean> {
+async function indexRuns(host: Host, sql: Sql, through: number): Promise<boolean> {
   const taken = await takeRuns(sql, through);
   if (taken.length === 0) return false;
   await host.directory.catchUp();

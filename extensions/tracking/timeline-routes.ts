@@ -3,7 +3,9 @@ import { loadPage } from '../../platform/paging.js';
 import { Identifier, Input, PageOf, paging } from '../../sdk/protocol/api/common.js';
 import { Timeline, TrackedMessage } from '../../sdk/protocol/api/tracking.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { coalesce, ignore, within } from '../../sdk/protocol/waiting.js';
 import type { Host } from '../built-in.js';
+import { indexAll } from './indexing.js';
 import type { Traced } from './journal-port.js';
 import { correlationKey, findMessages } from './keys.js';
 import { describeAll, standpointOf, timelineOf } from './timeline.js';
@@ -16,6 +18,9 @@ export async function requireMessage({ journal }: Host, id: string): Promise<Tra
 }
 
 export function timelineRoutes(host: Host): Route[] {
+  const index = coalesce(() => indexAll(host));
+  // Behind a long backlog, an answer that lacks the latest is better than none.
+  const catchUp = (): Promise<void> => within(5000, index(), ignore);
   return [
     route(
       {
@@ -33,6 +38,7 @@ export function timelineRoutes(host: Host): Route[] {
           const detail = 'Only the sender, a recipient, the owner or an administrator may do this';
           throw new QuaysideError('forbidden', detail);
         }
+        await catchUp();
         return { status: 200, body: await timelineOf(host, caller, message) };
       },
     ),
@@ -48,6 +54,7 @@ export function timelineRoutes(host: Host): Route[] {
         responses: { 200: PageOf(TrackedMessage) },
       },
       async ({ caller, query }) => {
+        await catchUp();
         const among = caller.isAdministrator
           ? undefined
           : { senderId: caller.id, channelIds: await host.journal.channelsOpenTo(host.database, caller.id) };

@@ -24,7 +24,36 @@ const again = { at: 150, redelivered: true };
 const first = [sent(1), delivered(1)];
 const second = [sent(2), delivered(2)];
 
+const link: Event[] = [
+  { kind: 'link', from: 'orders', channel: 'copies', at: 0 },
+  { ...granted('clerk', 'read'), channel: 'copies' },
+];
+const copy = (number: number, changes = {}) =>
+  delivered(number, { channel: 'copies', id: `copy-${number}`, copyOf: `id-${number}`, ...changes });
+const trail = (...numbers: number[]): Event => ({
+  kind: 'trail',
+  channel: 'orders',
+  published: numbers.map((number) => [`id-${number}`, number]),
+  at: 900,
+});
+
 const forbidden: Record<string, Record<string, Event[]>> = {
+  'wrong copy': {
+    'a message that is never copied': [...link, ...first, ...second, copy(2)],
+    'a message that is copied twice': [...link, ...first, copy(1), copy(1, { sequence: 2 })],
+    'a copy with another body': [...link, ...first, copy(1, { digest: 'other' })],
+    'copies in another order': [
+      ...link,
+      ...first,
+      ...second,
+      copy(2, { sequence: 1 }),
+      copy(1, { sequence: 2, at: 300 }),
+    ],
+  },
+  'wrong audit trail': {
+    'a trail that lacks a message': [...first, ...second, trail(1)],
+    'a trail that has one twice': [...first, trail(1, 1)],
+  },
   loss: {
     'a published message that never arrives': [sent(1), ...second],
     'a queued message that never arrives': [sent(1, { status: 'queued', ...unplaced })],

@@ -1,3 +1,4 @@
+import { wrongCopies, wrongTrails } from './extensions.js';
 import type { Event } from './history.js';
 import { corruptions, doublePublications } from './identity.js';
 import { type ChannelLedger, isConfirmed, Ledger } from './ledger.js';
@@ -17,6 +18,8 @@ const rules: Record<string, (channel: ChannelLedger, ledger: Ledger) => Iterable
   'delivery without the right': deliveriesWithoutRight,
   'unmarked redelivery': unmarkedRedeliveries,
   'redelivery after acknowledgement': redeliveriesAfterAcknowledgement,
+  'wrong copy': wrongCopies,
+  'wrong audit trail': wrongTrails,
 };
 
 export interface Findings {

@@ -43,6 +43,8 @@ export interface Delivery extends Receipt, Content {
   id: string;
   sequence: number;
   redelivered: boolean;
+  /** The original's id, if composition has made this copy. */
+  copyOf?: string;
   /** When the request was made that brought the message. The SDK fetches ahead, and does not say. */
   askedAt?: number;
 }
@@ -82,7 +84,22 @@ export interface Incident extends Moment {
   description: string;
 }
 
-export type Event = Send | Delivery | Acknowledgement | RightChange | Decision | Fault | Incident;
+/** From before the first send, every message of `from` is to be copied to `channel`. */
+export interface Link extends Moment {
+  kind: 'link';
+  from: string;
+  channel: string;
+}
+
+/** Read after the run: the ids that a channel's audit trail has as published, in its order; or as much of that as fits a line. */
+export interface Trail extends Moment {
+  kind: 'trail';
+  channel: string;
+  published: [id: string, sequence: number][];
+}
+
+export type Event =
+  Send | Delivery | Acknowledgement | RightChange | Decision | Fault | Incident | Link | Trail;
 
 /** Reads a folder with one file of JSON lines for each process. A kill may have left a last line unfinished. */
 export async function readHistory(folder: string): Promise<Event[]> {

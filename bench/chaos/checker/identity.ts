@@ -22,7 +22,7 @@ export function* doublePublications(channel: ChannelLedger): Generator<string> {
 
 /** Each body names its sender and channel, so a message under another name counts too. */
 export function* corruptions(channel: ChannelLedger): Generator<string> {
-  for (const delivery of channel.deliveries()) {
+  for (const delivery of channel.source === undefined ? channel.deliveries() : []) {
     const sent = channel.messageOf(delivery)?.answers[0].digest ?? 'never sent';
     if (sent !== delivery.digest) {
       yield `${delivery.member} got ${describe(delivery)} as ${delivery.digest}, but it was ${sent}`;

@@ -1,4 +1,13 @@
-import type { Acknowledgement, Delivery, Event, Fault, Incident, RightChange, Send } from './history.js';
+import type {
+  Acknowledgement,
+  Delivery,
+  Event,
+  Fault,
+  Incident,
+  RightChange,
+  Send,
+  Trail,
+} from './history.js';
 
 export interface Message {
   /** The first answer, and then those to resends. */
@@ -25,6 +34,9 @@ export interface Party {
 
 export class ChannelLedger {
   readonly parties = new Map<string, Party>();
+  /** The channel whose copies it has. */
+  source: string | undefined;
+  trail: Trail['published'] | undefined;
 
   constructor(readonly name: string) {}
 
@@ -99,6 +111,12 @@ export class Ledger {
       case 'fault':
         this.faults.push(event);
         break;
+      case 'link':
+        this.channel(event.channel).source = event.from;
+        break;
+      case 'trail':
+        (this.channel(event.channel).trail ??= []).push(...event.published);
+        break;
       case 'incident':
         this.incidents.push(event);
     }
@@ -116,7 +134,11 @@ export class Ledger {
   }
 
   private party(channel: string, member: string): Party {
-    return ensure(this.channels, channel, () => new ChannelLedger(channel)).party(member);
+    return this.channel(channel).party(member);
+  }
+
+  private channel(name: string): ChannelLedger {
+    return ensure(this.channels, name, () => new ChannelLedger(name));
   }
 }
 
