@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 
-const codesPerGroup = { MEM: 6, CHA: 9, MES: 8, SES: 3, AVA: 1, REL: 2, SEC: 2, SCA: 1 };
+const codesPerGroup = { MEM: 6, CHA: 9, MES: 8, SES: 3, EXT: 7, AVA: 1, REL: 2, SEC: 2, SCA: 1 };
 
 function readFromRoot(path: string) {
   return readFileSync(new URL(`../${path}`, import.meta.url), 'utf8');

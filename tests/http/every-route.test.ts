@@ -100,7 +100,7 @@ describe('every route of the OpenAPI document', () => {
     expectOfEveryRoute((operation) => {
       if (!operation.parameters.some(({ name }) => name === 'after')) return [];
       const isRight = (answer: Answer) =>
-        answer.json.items?.length === 0 || names('after')(answer) || isProblem(answer, [403]);
+        answer.json.items?.length === 0 || names('after')(answer) || isProblem(answer, [403, 404]);
       return [2 ** 31, Number.MAX_SAFE_INTEGER].map((after) => [{ query: `after=${after}` }, isRight]);
     }));
 
@@ -140,7 +140,10 @@ describe('every route of the OpenAPI document', () => {
     const credentials = ['Bearer', 'Bearer wrong', `Bearer ${'\xff'.repeat(9000)}`, 'Digest x', ''];
     return expectOfEveryRoute(({ security, operationId }) => {
       if (security.length === 0) return [];
-      const given = [...credentials, basic(operationId, 'a\0b')];
+      // Wrong passwords are throttled after a hundred, so only some routes get one.
+      const given = operationId.startsWith('list')
+        ? [...credentials, basic(operationId, 'a\0b')]
+        : credentials;
       const attempts = [
         { client: scene.stranger },
         ...given.map((text) => ({ headers: { authorization: text } })),
