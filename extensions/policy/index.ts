@@ -58,7 +58,7 @@ function publish(message: Message, context: Context<Settings>): undefined {
 }
 
 function wake(key: string, context: Context<Settings> & { isDisabled: boolean }): void {
-  const stored = context.state.get(key) as Wait | { times: number[] };
+  const stored = context.state.get(key) as Wait | { entries: unknown };
   if ('dueAt' in stored && stored.dueAt <= context.now) reportAbsence(stored, context);
   context.state.delete(key);
 }

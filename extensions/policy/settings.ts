@@ -16,14 +16,14 @@ const Rule = Input({
   messages: Type.Optional(
     Type.Integer({
       minimum: 2,
-      maximum: 1000,
+      maximum: 1_000_000,
       description: 'The rule is met by this many messages in the window',
     }),
   ),
   rejections: Type.Optional(
     Type.Integer({
       minimum: 1,
-      maximum: 1000,
+      maximum: 1_000_000,
       description: 'The rule is met by this many rejections in the window',
     }),
   ),

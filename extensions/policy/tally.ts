@@ -3,12 +3,16 @@ import { later } from '../vertical/settings.js';
 import { type Match, raise, stateKey } from './rules.js';
 import type { Settings } from './settings.js';
 
+/** A rule with a higher count lumps together what comes within one such part of its window. */
+const mostEntries = 100;
+
 interface Stored {
-  times: number[];
+  /** Oldest first. */
+  entries: [time: number, count: number][];
   raisedAt?: number;
 }
 
-/** The sliding window of a rule that counts, for one key. It keeps no more times than it takes to meet the rule. */
+/** The sliding window of a rule that counts, for one key. It keeps no more than it takes to meet the rule. */
 export class Tally {
   private readonly key: string;
   private readonly threshold: number;
@@ -23,17 +27,24 @@ export class Tally {
     this.key = stateKey(match);
     this.threshold = messages ?? rejections ?? 1;
     this.seconds = withinSeconds;
-    const { times = [], raisedAt } = (context.state.get(this.key) ?? {}) as Partial<Stored>;
-    this.stored = { times: times.filter((time) => this.isRecent(time)), raisedAt };
+    const { entries = [], raisedAt } = (context.state.get(this.key) ?? {}) as Partial<Stored>;
+    this.stored = { entries: entries.filter(([time]) => this.isRecent(time)), raisedAt };
   }
 
   /** How many more it takes to meet the rule. */
   get lacking(): number {
-    return Math.max(0, this.threshold - this.stored.times.length);
+    return Math.max(0, this.threshold - this.total);
   }
 
   count(): void {
-    this.stored.times = [...this.stored.times, this.context.now].slice(-this.threshold);
+    const { entries } = this.stored;
+    const { now } = this.context;
+    const partMs = this.threshold > mostEntries ? (this.seconds * 1000) / mostEntries : 1;
+    const [time = -Infinity, count = 0] = entries.at(-1) ?? [];
+    if (Math.floor(time / partMs) >= Math.floor(now / partMs))
+      entries.splice(-1, 1, [Math.max(time, now), count + 1]);
+    else entries.push([now, 1]);
+    while (entries[0] && this.total - entries[0][1] >= this.threshold) entries.shift();
     this.save();
   }
 
@@ -43,6 +54,10 @@ export class Tally {
     raise(this.match, message, this.context);
     this.stored.raisedAt = this.context.now;
     this.save();
+  }
+
+  private get total(): number {
+    return this.stored.entries.reduce((sum, [, count]) => sum + count, 0);
   }
 
   private isRecent(time = -Infinity): boolean {

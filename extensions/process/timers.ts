@@ -15,7 +15,10 @@ import { definitionOf, type Settings } from './settings.js';
 
 /** Stores a case, to be woken at its next deadline or when it is abandoned; or ends it if nothing can follow. */
 export function save(progress: Progress, context: Context<Settings>): void {
-  if (progress.waits.length === 0) return end(progress, 'completed', context);
+  if (progress.waits.length === 0) {
+    end(progress, 'completed', context);
+    return;
+  }
   const definition = definitionOf(context.settings);
   const deadlines = progress.waits.filter((wait) => !wait.isReported).map((wait) => dueAt(wait, definition));
   const wakeAt = Math.min(later(progress.changedAt, definition.abandonAfterSeconds), ...deadlines);
@@ -38,15 +41,21 @@ export function reportOverdue({ correlationId, waits }: Progress, context: Conte
 }
 
 export function wake(key: string, context: Context<Settings> & { isDisabled: boolean }): void {
-  const { channel, now, owner, settings, state } = context;
-  if (context.isDisabled || !key.startsWith(openPrefix)) return state.delete(key);
-  const definition = definitionOf(settings);
-  const progress = state.get(key) as Progress;
+  if (context.isDisabled || !key.startsWith(openPrefix)) context.state.delete(key);
+  else review(context.state.get(key) as Progress, context);
+}
+
+function review(progress: Progress, context: Context<Settings>): void {
+  const definition = definitionOf(context.settings);
   progress.waits = waitsFor(readingsOf(progress, definition), progress.waits, progress.changedAt);
   reportOverdue(progress, context);
-  if (now < later(progress.changedAt, definition.abandonAfterSeconds)) return save(progress, context);
+  if (context.now < later(progress.changedAt, definition.abandonAfterSeconds)) save(progress, context);
+  else giveUp(progress, context);
+}
 
-  const { correlationId, mayEnd, waitingFor } = describeCase(progress, definition, channel);
+function giveUp(progress: Progress, context: Context<Settings>): void {
+  const { channel, owner, settings } = context;
+  const { correlationId, mayEnd, waitingFor } = describeCase(progress, definitionOf(settings), channel);
   end(progress, mayEnd ? 'completed' : 'abandoned', context);
   if (mayEnd) return;
   context.notify(owner, 'abandoned', {

@@ -1,7 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { verifyExtension } from '../../extensions/index.js';
 import policy from '../../extensions/policy/index.js';
+import { Tally } from '../../extensions/policy/tally.js';
 import { numerals } from '../faults/scene.js';
+import { runs } from '../properties/seed.js';
 import { all, eventually } from '../support/waiting.js';
 import { arrived, refusal, rejection, useVerticalScene } from './vertical-scene.js';
 
@@ -83,6 +86,28 @@ describe('rules over single messages', () => {
 });
 
 describe('rules that count', () => {
+  test('agree with a list of all times, to a hundredth of the window if the count is high, in little room', () => {
+    const gaps = fc.array(fc.oneof(fc.nat(3), fc.nat(8), fc.nat(20)), { minLength: 400, maxLength: 400 });
+    const property = fc.property(fc.integer({ min: 2, max: 250 }), gaps, (messages, series) => {
+      let stored = '{}';
+      const state = { get: () => JSON.parse(stored), set: (_key, value) => (stored = JSON.stringify(value)) };
+      const match = { rule: { name: 'r', messages, withinSeconds: 1 }, isSubject: true, isFollower: false };
+      const times: number[] = [];
+      for (const gap of series) {
+        const now = (times.at(-1) ?? 0) + gap;
+        const lackingIn = (ms: number) =>
+          Math.max(0, messages - times.filter((time) => time + ms > now).length);
+        const tally = new Tally(match, { now, state } as never);
+        if (tally.lacking > lackingIn(1000) || tally.lacking < lackingIn(messages > 100 ? 1010 : 1000))
+          return false;
+        tally.count();
+        times.push(now);
+      }
+      return JSON.parse(stored).entries.length <= 101;
+    });
+    fc.assert(property, runs(40));
+  });
+
   test('messages keep a window for each key, and raise one event for a flood', async () => {
     const { send, events } = await ruling([
       { name: 'flood', messages: 3, withinSeconds: 3600, by: 'json', action: 'reject', raise: true },

@@ -116,7 +116,7 @@ describe('a message', () => {
     const { id } = await send('ask');
     await expect(show()).rejects.toMatchObject({ code: 'not_found' });
     await owner.held.approve(channel, id);
-    await eventually(show);
+    await eventually(() => show());
     await owner.subscriptions.remove(channel, reader.member, { force: true });
     await expect(owner.send(channel, '', { type: 'answer', correlationId: 'case' })).rejects.toMatchObject({
       details: { rejectedBy: 'readers' },
