@@ -10,15 +10,12 @@ import { definitionOf, type Settings } from './settings.js';
 const base = '/v1/channels/{channel}/cases';
 
 export function caseRoutes(host: Host): Route[] {
-  function processOn(name: string, caller: Caller): Enabled {
+  function processOn(name: string, caller: Caller): Enabled | undefined {
     const channel = host.directory.channel(name);
     if (!channel) throw new QuaysideError('not_found', `There is no channel ${JSON.stringify(name)}`);
     if (!caller.isAdministrator && host.directory.ownerIdOf(channel.id) !== caller.id)
       throw new QuaysideError('forbidden', 'Only the owner or an administrator may do this');
-    const enabled = host.enabledOn(channel.id, 'process');
-    if (!enabled)
-      throw new QuaysideError('not_found', `The extension process is not enabled on ${channel.name}`);
-    return enabled;
+    return host.enabledOn(channel.id, 'process');
   }
 
   function present({ channelId, settings }: Enabled, stored: unknown): Case {
@@ -39,6 +36,7 @@ export function caseRoutes(host: Host): Route[] {
       },
       async ({ caller, params, query }) => {
         const enabled = processOn(params.channel, caller);
+        if (!enabled) return { status: 200, body: { items: [], next: null } };
         const body = await loadPage(
           query,
           (after, take) => host.listState(enabled, openPrefix, after, take),
@@ -61,8 +59,8 @@ export function caseRoutes(host: Host): Route[] {
         const enabled = processOn(params.channel, caller);
         const { open, ended } = keysOf(params.correlationId);
         for (const key of [open, ended]) {
-          const [row] = await host.listState(enabled, key, 0, 1);
-          if (row) return { status: 200, body: present(enabled, row.value) };
+          const [row] = enabled ? await host.listState(enabled, key, 0, 1) : [];
+          if (enabled && row) return { status: 200, body: present(enabled, row.value) };
         }
         throw new QuaysideError('not_found', `There is no case ${JSON.stringify(params.correlationId)}`);
       },

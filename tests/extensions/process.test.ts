@@ -195,7 +195,8 @@ describe('a case', () => {
     expect(await show('1')).toMatchObject({ correlationId: '1', status: 'completed' });
     await expect(listed(writer)).rejects.toMatchObject({ code: 'forbidden' });
     await owner.extensions.disable(channel, 'process');
-    await expect(listed(owner)).rejects.toMatchObject({ code: 'not_found' });
+    expect(await listed(owner)).toEqual([]);
+    await expect(show('2')).rejects.toMatchObject({ code: 'not_found' });
   });
 });
 
