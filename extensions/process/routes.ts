@@ -36,7 +36,7 @@ export function caseRoutes(host: Host): Route[] {
       },
       async ({ caller, params, query }) => {
         const enabled = processOn(params.channel, caller);
-        if (!enabled) return { status: 200, body: { items: [], next: null } };
+        if (!enabled) return { status: 200, body: { items: [] as Case[], next: null } };
         const body = await loadPage(
           query,
           (after, take) => host.listState(enabled, openPrefix, after, take),
