@@ -1,4 +1,4 @@
-import { type Contender, measure, type Measurement, type Workload } from './workload.js';
+import { type Contender, measure, type Measurement, type SelfMeasuring, type Workload } from './workload.js';
 
 export interface Row {
   title: string;
@@ -18,7 +18,7 @@ export function median(values: number[]): number {
  * A short trial sizes each one's runs, so that all run for about as long.
  */
 export async function compare(
-  contenders: Contender[],
+  contenders: (Contender | SelfMeasuring)[],
   { workload }: Row,
   rounds: number,
 ): Promise<Measurement[]> {

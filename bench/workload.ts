@@ -22,6 +22,11 @@ export interface Contender {
   open(audience: Audience): Promise<Route>;
 }
 
+/** One that runs elsewhere. */
+export interface SelfMeasuring {
+  measure(workload: Workload): Promise<Measurement>;
+}
+
 export interface Specimen {
   body: Buffer;
   expected: Buffer;
@@ -49,7 +54,11 @@ export interface Measurement {
 }
 
 /** Throws unless every subscriber got every message once, in order and unchanged. */
-export async function measure(contender: Contender, workload: Workload): Promise<Measurement> {
+export async function measure(
+  contender: Contender | SelfMeasuring,
+  workload: Workload,
+): Promise<Measurement> {
+  if ('measure' in contender) return contender.measure(workload);
   const { subscribers, messages, warmUpMessages = 0 } = workload;
   const run = new CheckedRun(contender, workload);
   const route = await contender.open({

@@ -26,7 +26,7 @@ export async function compareExtensions(
   console.log(
     '| work | with the extension | a bare channel | its library alone |\n| --- | --- | --- | --- |',
   );
-  for (const entry of [...(await plainEntries()), ...invoices].filter(({ title }) => title.includes(only))) {
+  for (const entry of [...plainEntries(), ...invoices].filter(({ title }) => title.includes(only))) {
     const { variant, library } = entry;
     const bare = quayside(installation, { optionsFor: (number) => variant.optionsFor?.(number) ?? {} });
     const contenders = [
@@ -44,7 +44,10 @@ export async function compareExtensions(
   };
   if (!'neighbours'.includes(only)) return;
   console.log('\n| one at a time | beside a slow stylesheet | alone |\n| --- | --- | --- |');
-  for (const { title, variant, workload } of [plain, ...invoices]) {
+  for (const { title, variant, workload } of [
+    plain,
+    ...invoices.filter(({ title }) => title.endsWith('invoices')),
+  ]) {
     const row = { title, workload: { ...workload, inFlight: 1 } };
     const contender = quayside(installation, variant);
     console.log(

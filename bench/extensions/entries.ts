@@ -4,19 +4,19 @@ import type { Gateway } from '../../sdk/index.js';
 import { KiB } from '../../sdk/protocol/limits.js';
 import type { Row } from '../comparison.js';
 import { newChannel, type Variant } from '../quayside.js';
-import type { Contender, Specimen } from '../workload.js';
-import * as libraries from './libraries.js';
+import type { Specimen } from '../workload.js';
+import { Library } from './library.js';
 import { mapping } from './stylesheets.js';
 
 /** One extension at work, and its library, if it has one, doing the same alone. */
 export interface Entry extends Row {
   variant: Variant;
-  library?: Contender;
+  library?: Library;
 }
 
 const small = { bodyBytes: KiB, subscribers: 1, inFlight: 2000 };
 
-export function enabling(name: string, settings = {}): Variant {
+function enabling(name: string, settings = {}): Variant {
   return { prepare: (owner, channel) => owner.extensions.enable(channel, name, settings) };
 }
 
@@ -34,7 +34,7 @@ async function linkTo(owner: Gateway, channel: string): Promise<string> {
   return source;
 }
 
-export async function plainEntries(): Promise<Entry[]> {
+export function plainEntries(): Entry[] {
   const steps = { opening: { type: 'opening' }, step: { type: 'step' } };
   const when = 'json.amount > 100000.0';
   const specimens = Array.from({ length: 100 }, (_, amount): Specimen => {
@@ -56,12 +56,12 @@ export async function plainEntries(): Promise<Entry[]> {
     {
       title: 'signing',
       variant: { ...enabling('signing'), hasKeys: true },
-      library: libraries.alone('jose', await libraries.signing()),
+      library: new Library('signing'),
     },
     {
       title: 'encryption',
       variant: { ...enabling('encryption'), hasKeys: true, optionsFor: () => ({ sign: false }) },
-      library: libraries.alone('jose', await libraries.encrypting()),
+      library: new Library('encrypting'),
     },
   ];
   const policy: Entry = {
@@ -71,7 +71,7 @@ export async function plainEntries(): Promise<Entry[]> {
       ...enabling('policy', { rules: [{ name: 'large', when, action: 'reject' }] }),
       optionsFor: () => ({ contentType: 'application/json' }),
     },
-    library: libraries.alone('cel-js', libraries.evaluating(when)),
+    library: new Library('evaluating', when),
   };
   return [...entries.map((entry) => ({ ...entry, workload: small })), policy];
 }
@@ -83,25 +83,26 @@ export async function invoiceEntries(admin: Gateway, folder: string, scratch: st
   const schema = { folder: join(folder, 'schema'), entry: 'maindoc/UBL-Invoice-2.1.xsd' };
   await admin.resources.upload('invoice', schema);
   await admin.resources.upload('mapping', { entry: 'mapping.xsl', files: { 'mapping.xsl': mapping } });
-  const transform = await libraries.transforming(mapping, scratch);
-  const entry = (
-    name: string,
-    resource: string,
-    library: Contender,
-    expect: (body: Buffer) => Buffer,
-  ): Entry => ({
-    title: `${name}, invoices`,
-    workload: {
-      ...small,
-      inFlight: 500,
-      specimens: invoices.map((body) => ({ body, expected: expect(body) })),
-    },
-    variant: { ...enabling(name, { resource }), optionsFor: () => ({ contentType: 'application/xml' }) },
-    library,
-  });
-  const validate = await libraries.validating(join(schema.folder, schema.entry));
+  const entriesFor = async (name: string, resource: string, library: Library): Promise<Entry[]> => {
+    const results = await library.resultsOf(invoices);
+    const all = invoices.map((body, index) => ({ body, expected: results[index] ?? body }));
+    const sets = {
+      invoices: all.filter(({ body }) => body.length < 32 * KiB),
+      'invoices with PDFs too': all,
+    };
+    return Object.entries(sets).map(([title, specimens]) => ({
+      title: `${name}, ${title}`,
+      workload: { ...small, inFlight: specimens === all ? 500 : 2000, specimens },
+      variant: { ...enabling(name, { resource }), optionsFor: () => ({ contentType: 'application/xml' }) },
+      library,
+    }));
+  };
   return [
-    entry('validation', 'invoice', libraries.alone('libxml2', validate), (body) => body),
-    entry('transformation', 'mapping', libraries.alone('saxon-js', transform), transform),
+    ...(await entriesFor(
+      'validation',
+      'invoice',
+      new Library('validating', join(schema.folder, schema.entry)),
+    )),
+    ...(await entriesFor('transformation', 'mapping', new Library('transforming', mapping, scratch))),
   ];
 }

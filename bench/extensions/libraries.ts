@@ -7,25 +7,11 @@ import { Environment } from '@marcbachmann/cel-js';
 import * as jose from 'jose';
 import { XmlDocument, XsdValidator } from 'libxml2-wasm';
 import { xmlRegisterFsInputProviders } from 'libxml2-wasm/lib/nodejs.mjs';
-import type { Contender } from '../workload.js';
 
 const require = createRequire(import.meta.url);
 
 /** Does an extension's work on a body, and returns what a reader would get. */
 export type Work = (body: Buffer) => Uint8Array | Promise<Uint8Array>;
-
-/** A library called directly, with nothing sent anywhere. */
-export function alone(name: string, work: Work): Contender {
-  return {
-    name,
-    open({ onMessage }) {
-      let previous: Promise<unknown> = Promise.resolve();
-      const send = (body: Buffer): Promise<unknown> =>
-        (previous = Promise.all([work(body), previous]).then(([result]) => onMessage(0, result)));
-      return Promise.resolve({ send, close: () => Promise.resolve() });
-    },
-  };
-}
 
 export async function validating(entry: string): Promise<Work> {
   xmlRegisterFsInputProviders();
@@ -38,7 +24,7 @@ export async function validating(entry: string): Promise<Work> {
   };
 }
 
-export async function transforming(stylesheet: string, directory: string): Promise<(body: Buffer) => Buffer> {
+export async function transforming(stylesheet: string, directory: string): Promise<Work> {
   const [source, compiled] = [join(directory, 'mapping.xsl'), join(directory, 'mapping.sef.json')];
   await writeFile(source, stylesheet);
   await promisify(execFile)(process.execPath, [

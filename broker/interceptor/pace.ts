@@ -1,4 +1,5 @@
-const roundMs = 250;
+/** Short, so that one round's heavy work overlaps with the delivery of the round before. */
+const roundMs = 30;
 const mostMessages = 4096;
 
 /** How many messages a lane takes in one round, so that slow steps still commit, answer and notice changes often. */

@@ -17,8 +17,8 @@ const wasmPagesPerMebibyte = 16;
 /** Half of what systems give a main thread. Stylesheets loop by recursion. */
 const stackKiB = 4000;
 const checkEveryMs = 50;
-/** Behind the gateway, yet not so far that a busy machine starves it. */
-const niceness = 5;
+/** For a process with slow work: behind everything else, yet not so far that a busy machine starves it. */
+const niceness = 10;
 
 /** One child process, which carries out one order at a time. */
 export class Worker {
@@ -40,6 +40,8 @@ export class Worker {
         `--max-old-space-size=${Math.floor(memoryMiB * 0.75)}`,
         `--wasm-max-mem-pages=${memoryMiB * wasmPagesPerMebibyte}`,
         `--stack-size=${stackKiB}`,
+        // Its priority is that of its main thread alone, and helper threads would take other channels' cores.
+        '--single-threaded-gc',
         '--no-warnings',
         ...(confinedTo === undefined ? [] : confinementOptions(confinedTo)),
       ],
@@ -48,7 +50,6 @@ export class Worker {
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     this.ended = new Promise((resolve) => this.listen(resolve));
-    if (this.processId !== undefined) setPriority(this.processId, Math.min(getPriority() + niceness, 19));
   }
 
   get processId(): number | undefined {
@@ -63,6 +64,7 @@ export class Worker {
     let waitedMs = 0;
     const watch = setInterval(() => {
       waitedMs += checkEveryMs;
+      if (waitedMs === 4 * checkEveryMs && 'inputs' in order) this.lowerPriority();
       if (waitedMs > limitMs + turnMs) this.kill(`took longer than its limit of ${limitMs} ms`);
       else void this.checkMemory();
     }, checkEveryMs);
@@ -114,6 +116,12 @@ export class Worker {
     // Memory that one input took and that is not given back must not count against a later one.
     const isBloated = report.residentBytes > (this.memoryMiB * mebibyte) / 2;
     if (report.isDamaged || (isBloated && this.pending?.isTurn)) this.stop();
+  }
+
+  /** For good, since only the superuser could raise it again. */
+  private lowerPriority(): void {
+    if (this.processId !== undefined && !this.isEnding)
+      setPriority(this.processId, Math.min(getPriority() + niceness, 19));
   }
 
   private kill(death: string): void {

@@ -8,7 +8,7 @@ const maxDepth = 256;
 const safeOptions: ParseOption = ParseOption.XML_PARSE_NO_XXE | ParseOption.XML_PARSE_BIG_LINES;
 
 /**
- * Reads a message's body. The caller disposes of the document; `'errors' in result` tells the two apart.
+ * Reads a message's body. The caller must not change the document, and disposes of it; `'errors' in result` tells the two apart.
  * This loads WebAssembly and blocks, so it belongs in a task.
  */
 export function parseXml(body: Buffer, contentType: string): XmlDocument | Faults {
@@ -17,7 +17,7 @@ export function parseXml(body: Buffer, contentType: string): XmlDocument | Fault
   const field = findDoctype(source);
   if (field)
     return { errors: [{ field, message: 'A DOCTYPE is not allowed; send the document without it' }] };
-  return read(source, safeOptions);
+  return read(source, safeOptions | ParseOption.XML_PARSE_COMPACT);
 }
 
 /** Reads a schema's or a stylesheet's file, which may have a DOCTYPE. Its own entities are expanded; nothing is fetched. */
@@ -49,7 +49,8 @@ function declaredEncoding(body: Buffer): string | undefined {
 
 /** Looks before the parser does, so that no entity is ever declared. */
 function findDoctype(source: Buffer): string | undefined {
-  if (!source.includes('<!DOCTYPE')) return undefined;
+  // Without its bracket, since the search stops at each occurrence of the first character.
+  if (!source.includes('!DOCTYPE')) return undefined;
   const text = source.toString();
   const prologPart = /\s+|<\?.*?\?>|<!--.*?-->/sy;
   let position = 0;

@@ -128,11 +128,13 @@ describe('a batch', () => {
 });
 
 describe('a process', () => {
-  test('has no environment and a lower priority, and keeps its task prepared', async () => {
+  test('has no environment, a lower priority once it is slow, and keeps its task prepared', async () => {
     const workshop = open();
     const { pid, env, priority } = await factsOf(workshop);
     expect(Object.keys(env).filter((name) => !/^(NODE_CHANNEL|__CF)/.test(name))).toEqual([]);
-    expect(priority).toBe(Math.min(getPriority() + 5, 19));
+    expect(priority).toBe(getPriority());
+    await workshop.run({ module }, [['work', 1500]]);
+    expect((await factsOf(workshop)).priority).toBe(Math.min(getPriority() + 10, 19));
     await factsOf(workshop, { module, setup: 'another' });
     expect(await factsOf(workshop)).toMatchObject({ pid, preparations: 1 });
   });
