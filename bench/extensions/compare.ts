@@ -26,7 +26,7 @@ export async function compareExtensions(
   console.log(
     '| work | with the extension | a bare channel | its library alone |\n| --- | --- | --- | --- |',
   );
-  for (const entry of [...plainEntries(), ...invoices].filter(({ title }) => title.includes(only))) {
+  for (const entry of [...plainEntries(), ...invoices].filter(({ title }) => new RegExp(only).test(title))) {
     const { variant, library } = entry;
     const bare = quayside(installation, { optionsFor: (number) => variant.optionsFor?.(number) ?? {} });
     const contenders = [
@@ -42,7 +42,7 @@ export async function compareExtensions(
     variant: {},
     workload: { bodyBytes: 1024, subscribers: 1, inFlight: 1 },
   };
-  if (!'neighbours'.includes(only)) return;
+  if (!new RegExp(only).test('neighbours')) return;
   console.log('\n| one at a time | beside a slow stylesheet | alone |\n| --- | --- | --- |');
   for (const { title, variant, workload } of [
     plain,

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Gateway } from '../../sdk/index.js';
@@ -38,7 +39,7 @@ export function plainEntries(): Entry[] {
   const steps = { opening: { type: 'opening' }, step: { type: 'step' } };
   const when = 'json.amount > 100000.0';
   const specimens = Array.from({ length: 100 }, (_, amount): Specimen => {
-    const body = Buffer.from(JSON.stringify({ amount, note: 'n'.repeat(1000) }));
+    const body = Buffer.from(JSON.stringify({ amount, note: randomBytes(750).toString('base64') }));
     return { body, expected: body };
   });
   const entries: Omit<Entry, 'workload'>[] = [

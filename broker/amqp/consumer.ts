@@ -1,5 +1,6 @@
 import type { ConsumeMessage } from 'amqplib';
 import { unavailable } from '../../sdk/protocol/errors.js';
+import { unpack } from './compression.js';
 import type { Line } from './line.js';
 import { declare, type Queue } from './topology.js';
 
@@ -45,7 +46,7 @@ export class Consumer {
     if (message === null || !this.line.isOpen) return;
     this.unacknowledged++;
     if (message.content.length > 0) {
-      const bytes = message.content;
+      const bytes = unpack(message.content, message.properties.contentEncoding);
       // The acknowledgement must not keep the bytes in memory.
       message.content = noBytes;
       const group = (this.latest = [message]);

@@ -3,6 +3,7 @@ import { unavailable } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import { spareBuffers } from '../../sdk/protocol/spare-buffers.js';
+import { Compressor } from './compression.js';
 import type { Line } from './line.js';
 import { declare, type Queue } from './topology.js';
 
@@ -13,6 +14,8 @@ const bytesPerSlot = 0.55 * limits.parcelBytes;
 
 /** Publishes in the order called. After one failure, everything outstanding and everything later fails too. */
 export class Publisher {
+  private readonly compressor = new Compressor();
+
   constructor(private readonly line: Line) {
     // RabbitMQ confirms a parcel that reached no queue, but returns it first.
     line.channel.on('return', () => line.end(unavailable('A queue is missing in RabbitMQ')));
@@ -37,7 +40,8 @@ export class Publisher {
       (channel) =>
         new Promise((resolve, reject) => {
           const parcel = encodeParcel(label, batches, spareBuffers.borrow);
-          channel.publish(exchange, key, parcel, options, (error?: Error | null) =>
+          const { content, contentEncoding } = this.compressor.pack(parcel);
+          channel.publish(exchange, key, content, { ...options, contentEncoding }, (error?: Error | null) =>
             error ? reject(error) : resolve(),
           );
           for (let rest = parcel.length; rest > bytesPerSlot; rest -= bytesPerSlot) {
