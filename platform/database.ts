@@ -38,7 +38,7 @@ export class Database implements Sql {
   private readonly pool: pg.Pool;
 
   constructor(url: string, connections: number, overrides: pg.PoolConfig = {}) {
-    this.pool = new pg.Pool({ ...poolSettings(url, connections), ...overrides });
+    this.pool = new pg.Pool({ ...poolSettings(url, connections), pipeline: true, ...overrides });
     // A broken connection fails its query; without these listeners it would also end the process.
     this.pool.on('error', ignore);
     this.pool.on('connect', (client) => client.on('error', ignore));
@@ -46,12 +46,14 @@ export class Database implements Sql {
     this.query = sql.query.bind(sql);
   }
 
-  /** Commits if the work resolves. If this rejects, the commit may still have happened. */
+  /**
+   * Commits if the work resolves. If this rejects, the commit may still have happened.
+   * Statements run in the order of the calls, and those that are not awaited in between share a round trip.
+   */
   async transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
     const client = await this.pool.connect();
     try {
-      await client.query('BEGIN');
-      const result = await work(sqlOn(client));
+      const [, result] = await Promise.all([client.query('BEGIN'), work(sqlOn(client))]);
       await client.query('COMMIT');
       client.release();
       return result;

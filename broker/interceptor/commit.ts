@@ -63,13 +63,15 @@ export async function commit({ database, view }: Core, work: Commit): Promise<bo
     }
     return await database.transaction(async (sql) => {
       if (!(await storeState(sql, ledger))) return false;
-      await writeJournal(sql, work);
-      for (const plan of plans) {
-        await writePending(sql, plan);
-        await record(sql, plan.chain.recorders, plan.recorded);
-      }
-      await insertPending(sql, dispatched);
-      await postNotices(sql, postings);
+      await Promise.all([
+        writeJournal(sql, work),
+        ...plans.flatMap((plan) => [
+          writePending(sql, plan),
+          record(sql, plan.chain.recorders, plan.recorded),
+        ]),
+        insertPending(sql, dispatched),
+        postNotices(sql, postings),
+      ]);
       return true;
     });
   } catch (error) {
