@@ -9,6 +9,10 @@ import { CreateAudit1798848000002 } from './1798848000002-create-audit.js';
 import { CreateHistory1798848000003 } from './1798848000003-create-history.js';
 import { CreateTracking1798848000004 } from './1798848000004-create-tracking.js';
 import { CreateAlliances1798848000005 } from './1798848000005-create-alliances.js';
+import { CreateReplies1798849000000 } from './1798849000000-create-replies.js';
+import { CreateFilters1798849000001 } from './1798849000001-create-filters.js';
+import { CreateFeeds1798849000002 } from './1798849000002-create-feeds.js';
+import { CreateWebhooks1798849000003 } from './1798849000003-create-webhooks.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -20,6 +24,10 @@ const migrations = [
   CreateHistory1798848000003,
   CreateTracking1798848000004,
   CreateAlliances1798848000005,
+  CreateReplies1798849000000,
+  CreateFilters1798849000001,
+  CreateFeeds1798849000002,
+  CreateWebhooks1798849000003,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

@@ -11,6 +11,9 @@ import { History } from './administration/history.js';
 import { TrackingCalls } from './administration/tracking.js';
 import { Alliances } from './administration/alliances.js';
 import { Cases } from './administration/cases.js';
+import { Feeds } from './administration/feeds.js';
+import { Webhooks } from './administration/webhooks.js';
+import { Router } from './administration/router.js';
 import { Subscriptions } from './administration/subscriptions.js';
 import { Attachments } from './attachments.js';
 import { Connection } from './connection.js';
@@ -92,6 +95,9 @@ export class Gateway {
   readonly tracking: TrackingCalls;
   readonly alliances: Alliances;
   readonly cases: Cases;
+  readonly feeds: Feeds;
+  readonly webhooks: Webhooks;
+  readonly router: Router;
   readonly attachments: Attachments;
   /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
   readonly closed: Promise<QuaysideError | undefined>;
@@ -123,6 +129,9 @@ export class Gateway {
     this.history = new History(session, opener);
     this.tracking = new TrackingCalls(session);
     this.alliances = new Alliances(session);
+    this.feeds = new Feeds(session);
+    this.webhooks = new Webhooks(session);
+    this.router = new Router(session);
     this.cases = new Cases(session);
     this.sending = new Sending(connection, identity, settings);
     this.receiving = new Receiving(connection, opener);

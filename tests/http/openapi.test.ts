@@ -13,6 +13,11 @@ import { tourExtensions } from './tours/extensions.js';
 import { tourHistory } from './tours/history.js';
 import { tourKeys } from './tours/keys.js';
 import { tourResources } from './tours/resources.js';
+import { tourReplies } from './tours/replies.js';
+import { tourFilters } from './tours/filters.js';
+import { tourFeeds } from './tours/feeds.js';
+import { tourWebhooks } from './tours/webhooks.js';
+import { tourRouter } from './tours/router.js';
 import { tourTracking } from './tours/tracking.js';
 
 const scene = useScene();
@@ -130,6 +135,11 @@ describe('the OpenAPI document', () => {
       tourTracking,
       tourAlliances,
       tourCases,
+      tourRouter,
+      tourWebhooks,
+      tourFeeds,
+      tourFilters,
+      tourReplies,
     ])
       await tour({ ...client, scene });
     expect([...uncalled]).toEqual([]);

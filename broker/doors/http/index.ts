@@ -6,6 +6,9 @@ import { dryRunRoutes } from './dry-run.js';
 import { heldRoutes } from './held.js';
 import { historyRoutes } from './history.js';
 import { receivingRoutes } from './receiving.js';
+import { replyRoutes } from './replies.js';
+import { feedRoutes } from './feeds.js';
+import { webhookRoutes } from './webhooks.js';
 import { sendingRoutes } from './sending.js';
 import { trackingRoutes } from './tracking.js';
 
@@ -19,6 +22,9 @@ export function messageRoutes(services: DoorServices): Route[] {
     deadLetterRoutes,
     historyRoutes,
     dryRunRoutes,
+    webhookRoutes,
+    feedRoutes,
+    replyRoutes,
   ];
   return groups.flatMap((routes) => routes(services));
 }

@@ -1,0 +1,6 @@
+import type { Route } from '../../../platform/http/route.js';
+import type { DoorServices } from '../services.js';
+
+export function webhookRoutes(_services: DoorServices): Route[] {
+  return [];
+}

@@ -1,0 +1,5 @@
+import type { Session } from '../session.js';
+
+export class Feeds {
+  constructor(readonly session: Session) {}
+}

@@ -1,0 +1,3 @@
+import type { Tour } from '../documented-client.js';
+
+export async function tourWebhooks(_tour: Tour) {}
