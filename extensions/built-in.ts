@@ -80,6 +80,8 @@ export interface BuiltIn<Schema extends TSchema = TSchema, Settings = Static<Sch
   Schema,
   Settings
 > {
+  /** Its `flows` may name members' mailboxes. */
+  flowsToMailboxes?: boolean;
   traits?(settings: Settings): Traits;
   /** Part of the transaction that writes these verdicts to the journal, and so on the send path. */
   record?(sql: Sql, verdicts: Recorded[], enabled: Enabled<Settings>): Promise<void>;
