@@ -1,7 +1,7 @@
 /* What the municipality switches on while the agencies are running. Their code knows nothing of it. */
 import type { Gateway } from 'quayside/sdk';
 import { advisers, applicationsChannel, memberName, opinionsChannel } from './agreement.js';
-import { say } from './narration.js';
+import { say } from '../narration.js';
 import { schemas } from './schemas.js';
 import { type Agencies, dossiersChannel } from './set-up.js';
 

@@ -10,6 +10,8 @@
  * agencies/ holds the programs that each agency would run.
  */
 import type { Gateway } from 'quayside/sdk';
+import { heading, say } from '../narration.js';
+import { perform } from '../stage.js';
 import { giveOpinions } from './agencies/advisers.js';
 import { admitApplications, handleApplications } from './agencies/municipality.js';
 import { awaitDecision, submitApplication } from './agencies/portal.js';
@@ -17,9 +19,7 @@ import { advisers, type Application } from './agreement.js';
 import { enableExtensions } from './extensions.js';
 import { floorPlan } from './floor-plan.js';
 import { makeMistakes } from './mistakes.js';
-import { heading, say } from './narration.js';
 import { showRecord } from './record.js';
-import { connectAsAdministrator, findGateway } from './running-gateway.js';
 import { type Agencies, setUp } from './set-up.js';
 
 const application: Application = {
@@ -51,20 +51,4 @@ async function play(administrator: Gateway, agencies: Agencies): Promise<void> {
   await showRecord(municipality, application.caseNumber, AbortSignal.timeout(60_000));
 }
 
-const connections: Gateway[] = [];
-try {
-  const address = await findGateway();
-  const administrator = await connectAsAdministrator(address);
-  connections.push(administrator);
-
-  heading(`Setting up, at ${address.url}`);
-  await play(
-    administrator,
-    await setUp(administrator, address.url, (connection) => connections.push(connection)),
-  );
-} catch (error) {
-  process.exitCode = 1;
-  console.error(`The demo stopped. ${error instanceof Error ? error.message : String(error)}`);
-} finally {
-  await Promise.all(connections.map((connection) => connection.close({ timeoutMs: 5000 })));
-}
+await perform(async (stage) => play(stage.administrator, await setUp(stage)));

@@ -3,7 +3,7 @@ import { QuaysideError } from 'quayside/sdk';
 import { submitApplication } from './agencies/portal.js';
 import { type Agency, type Application, type Opinion, opinionsChannel } from './agreement.js';
 import { floorPlan } from './floor-plan.js';
-import { say } from './narration.js';
+import { say } from '../narration.js';
 import type { Agencies } from './set-up.js';
 
 export async function makeMistakes({ portal, health }: Agencies, application: Application): Promise<void> {

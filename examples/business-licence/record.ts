@@ -1,7 +1,7 @@
 /* What the extensions know once the case is over. */
 import type { Gateway, Joined } from 'quayside/sdk';
 import { applicationsChannel } from './agreement.js';
-import { say } from './narration.js';
+import { say } from '../narration.js';
 import { dossiersChannel } from './set-up.js';
 
 export async function showRecord(

@@ -1,6 +1,6 @@
 import type { Gateway, Message } from 'quayside/sdk';
 import { type Adviser, type Application, type Opinion, opinionsChannel } from '../agreement.js';
-import { say } from '../narration.js';
+import { say } from '../../narration.js';
 
 type Examination = (application: Application, floorPlan: string) => Omit<Opinion, 'caseNumber'>;
 

@@ -8,7 +8,7 @@ import {
   type Opinion,
   opinionsChannel,
 } from '../agreement.js';
-import { say } from '../narration.js';
+import { say } from '../../narration.js';
 
 interface Case {
   /** The member that submitted the application, and that is told the decision. */

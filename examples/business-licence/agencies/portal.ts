@@ -1,6 +1,6 @@
 import type { Gateway } from 'quayside/sdk';
 import { type Application, applicationsChannel, type Decision } from '../agreement.js';
-import { say } from '../narration.js';
+import { say } from '../../narration.js';
 
 /** Returns the message's id. Once it has, the application is safe, even if the municipality is offline. */
 export async function submitApplication(
