@@ -3,6 +3,8 @@ import type { RegistryView } from '../admin-service/registry/view.js';
 import type { Performer } from '../extensions/task.js';
 import type { Database } from '../platform/database.js';
 import type { Log } from '../platform/log.js';
+import type { Outbound } from '../platform/outbound/client.js';
+import type { Vault } from '../platform/vault.js';
 import type { Rabbit } from './amqp/rabbit.js';
 import type { Peers } from './cluster/peers.js';
 import type { Presence } from './cluster/presence.js';
@@ -16,5 +18,7 @@ export interface Core {
   peers: Peers;
   chains: Chains;
   workshop: Performer;
+  outbound: Outbound;
+  vault: Vault;
   log: Log;
 }

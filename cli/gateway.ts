@@ -37,9 +37,11 @@ import { createApplication } from '../platform/http/application.js';
 import { Listener } from '../platform/http/listener.js';
 import { createLog, type Log } from '../platform/log.js';
 import { listen } from '../platform/notifications.js';
+import { Outbound } from '../platform/outbound/client.js';
 import { Routine } from '../platform/routine.js';
 import type { Settings } from '../platform/settings.js';
 import { Teardown } from '../platform/teardown.js';
+import { Vault } from '../platform/vault.js';
 import { socketPath } from '../sdk/protocol/operations.js';
 import { withStatusRoutes } from './status-routes.js';
 
@@ -107,7 +109,11 @@ async function startCore(
 
   const peers = new Peers(presence.self, settings.secretKey, log);
   teardown.add(() => peers.close());
-  return { core: { database, rabbit, view, presence, peers, chains, workshop, log }, registry };
+  const outbound = new Outbound(settings.outboundAllow);
+  teardown.add(() => outbound.close());
+  const vault = new Vault(settings.secretKey);
+  const core = { database, rabbit, view, presence, peers, chains, workshop, outbound, vault, log };
+  return { core, registry };
 }
 
 function startMessagePath(

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { shortestPassword } from '../sdk/protocol/api/members.js';
+import { isAddressOrSubnet } from './outbound/addresses.js';
 
 export interface Settings {
   amqpUrls: string[];
@@ -13,6 +14,8 @@ export interface Settings {
   secretKey: string;
   /** Addresses or subnets whose X-Forwarded-For is believed. */
   trustedProxies: string[];
+  /** Addresses or subnets that are not public, and that webhooks and polled feeds may reach all the same. */
+  outboundAllow: string[];
   /** Modules with further extensions: paths, or names of packages. */
   extensions: string[];
   logLevel: string;
@@ -39,11 +42,10 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   const amqpUrls = required('QUAYSIDE_AMQP_URL', 'amqp(s):// URLs, separated by commas', (value) => {
     return list(value).length > 0 && list(value).every((url) => isUrl(url, /^amqps?:$/));
   });
-  const proxies = optional(
-    'QUAYSIDE_TRUSTED_PROXIES',
-    'IP addresses or subnets, separated by commas',
-    (value) => list(value).every(isSubnet),
-  );
+  const subnets = (name: string, isValid: (item: string) => boolean): string[] => {
+    const rule = 'IP addresses or subnets, separated by commas';
+    return list(optional(name, rule, (value) => list(value).every(isValid)) ?? '');
+  };
   const settings = {
     amqpUrls: list(amqpUrls),
     databaseUrl: required('QUAYSIDE_DATABASE_URL', 'a postgres:// URL', (url) =>
@@ -54,7 +56,8 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     advertisedUrl: optional('QUAYSIDE_ADVERTISED_URL', 'an http(s):// URL', (url) => isUrl(url, /^https?:$/)),
     adminPassword: optional('QUAYSIDE_ADMIN_PASSWORD', ...atLeast(shortestPassword)),
     secretKey: required('QUAYSIDE_SECRET_KEY', ...atLeast(32)),
-    trustedProxies: list(proxies ?? ''),
+    trustedProxies: subnets('QUAYSIDE_TRUSTED_PROXIES', isProxy),
+    outboundAllow: subnets('QUAYSIDE_OUTBOUND_ALLOW', isAddressOrSubnet),
     extensions: list(optional('QUAYSIDE_EXTENSIONS', 'modules, separated by commas', () => true) ?? ''),
     logLevel:
       optional('QUAYSIDE_LOG_LEVEL', logLevels.join(' or '), (level) => logLevels.includes(level)) ?? 'info',
@@ -83,8 +86,8 @@ function isHost(value: string): boolean {
 }
 
 /** The three names are those that Express knows. */
-function isSubnet(value: string): boolean {
-  return ['loopback', 'linklocal', 'uniquelocal'].includes(value) || isIP(value.replace(/\/\d+$/, '')) !== 0;
+function isProxy(value: string): boolean {
+  return ['loopback', 'linklocal', 'uniquelocal'].includes(value) || isAddressOrSubnet(value);
 }
 
 export function isPort(value: string): boolean {

@@ -37,6 +37,7 @@ export async function freshEnvironment(
     QUAYSIDE_PORT: '0',
     QUAYSIDE_ADMIN_PASSWORD: password,
     QUAYSIDE_SECRET_KEY: randomBytes(32).toString('hex'),
+    QUAYSIDE_OUTBOUND_ALLOW: '127.0.0.1',
     QUAYSIDE_LOG_LEVEL: process.env.TEST_LOG_LEVEL ?? 'error',
   };
 }
