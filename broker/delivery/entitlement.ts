@@ -63,7 +63,7 @@ export function isShownInHistory(
  */
 export async function maySee(core: Core, memberId: number, found: Found): Promise<boolean> {
   const { database, presence, view } = core;
-  const { entry, index, replays } = found;
+  const { entry, index } = found;
   presence.requireFresh();
   if (entry.senderId === memberId) return true;
   if (entry.status === 'held') return view.channel(entry.channelId).ownerId === memberId;
@@ -71,13 +71,7 @@ export async function maySee(core: Core, memberId: number, found: Found): Promis
   const readerId = view.subscription(entry.channelId, memberId)?.readerId;
   if (first === undefined || !readerId || !isAddressedTo({ memberId, readerId }, entry)) return false;
 
-  const replayed = replays.filter((replay) => replay.readerId === readerId).map(({ sequence }) => sequence);
-  const wentToReader = await database.query(
-    `SELECT FROM readers, unnest($2::bigint[]) AS copy WHERE id = $1 AND first_sequence <= copy
-       AND NOT EXISTS (SELECT FROM non_deliveries WHERE reader_id = $1 AND status = 'withdrawn' AND sequence = copy)`,
-    [readerId, [first + index, ...replayed]],
-  );
-  if (wentToReader.length > 0) return true;
+  if (await isRecipient(core, memberId, found)) return true;
 
   const access = await historyAccess(core, { channelId: entry.channelId, readerId });
   if (!access) return false;
@@ -86,4 +80,24 @@ export async function maySee(core: Core, memberId: number, found: Found): Promis
     [access.channelId, access.keepSeconds, first],
   );
   return kept !== undefined && isShownInHistory(access, { ...entry, ...kept, sequence: first }, index);
+}
+
+/** Whether a message went to a member that still has the right to read, and was neither withdrawn nor filtered out. */
+export async function isRecipient(
+  { database, presence, view }: Core,
+  memberId: number,
+  found: Found,
+): Promise<boolean> {
+  const { entry, index, replays } = found;
+  presence.requireFresh();
+  const first = sequenceOf(entry);
+  const readerId = view.subscription(entry.channelId, memberId)?.readerId;
+  if (first === undefined || !readerId || !isAddressedTo({ memberId, readerId }, entry)) return false;
+  const replayed = replays.filter((replay) => replay.readerId === readerId).map(({ sequence }) => sequence);
+  const wentToReader = await database.query(
+    `SELECT FROM readers, unnest($2::bigint[]) AS copy WHERE id = $1 AND first_sequence <= copy
+       AND NOT EXISTS (SELECT FROM non_deliveries WHERE reader_id = $1 AND status = 'withdrawn' AND sequence = copy)`,
+    [readerId, [first + index, ...replayed]],
+  );
+  return wentToReader.length > 0;
 }

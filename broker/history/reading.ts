@@ -5,6 +5,7 @@ import { checkTime } from '../../sdk/protocol/header.js';
 import { MiB } from '../../sdk/protocol/limits.js';
 import { decodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
+import type { Core } from '../core.js';
 import { type HistoryAccess, isInHistorySql, isShownInHistory } from '../delivery/entitlement.js';
 import { longestEntry } from '../journal/lookup.js';
 
@@ -23,6 +24,20 @@ interface Row {
   isLast: boolean;
 }
 
+export interface Stretch {
+  messages: Past[];
+  /** The range has been dealt with as far as this sequence, even if all that was met there was hidden. */
+  through: number;
+}
+
+export type Order = 'oldest first' | 'newest first';
+
+/** In SQL: the direction, and how many of a row's messages lie before the end of the range that it starts from. */
+const orders = {
+  'oldest first': { direction: 'ASC', outside: '$3 - sequence' },
+  'newest first': { direction: 'DESC', outside: 'sequence + count - 1 - $4' },
+};
+
 /** From the first sequence that is wanted, kept and open to the reader, to the channel's last. */
 export async function rangeOf(
   sql: Sql,
@@ -39,41 +54,59 @@ export async function rangeOf(
   return [Math.max(first ?? last + 1, from, access.firstSequence), last];
 }
 
-/**
- * The first messages in a range that the reader may have: at most `limit`, and a few megabytes.
- * It has dealt with the range as far as `through`, even if all that it met there was hidden.
- */
-export async function readHistory(
+/** A page of the history as its reader may have it: filtered, and cut down to the reader's fields. */
+export function readPage(
+  core: Core,
+  access: HistoryAccess,
+  range: Range,
+  limit: number,
+  order: Order = 'oldest first',
+): Promise<Stretch> {
+  return readUnfiltered(core.database, access, range, limit, order);
+}
+
+/** The messages at one end of a range, whole and before any filter: at most `limit`, and a few megabytes. */
+export async function readUnfiltered(
   sql: Sql,
   access: HistoryAccess,
   [first, last]: Range,
   limit: number,
-): Promise<{ messages: Past[]; through: number }> {
+  order: Order = 'oldest first',
+): Promise<Stretch> {
+  const { direction, outside } = orders[order];
   const rows = await sql.query<Row>(
     `SELECT parcel, withdrawn, recorded_at AS "publishedAt", "isLast" FROM (
        SELECT *, lead(sequence) OVER earlier IS NULL AS "isLast", sum(length(parcel)) OVER earlier AS bytes,
-         sum(count - greatest($3 - sequence, 0)) OVER earlier AS messages
+         sum(count - greatest(${outside}, 0)) OVER earlier AS messages
        FROM journal WHERE ${isInHistorySql} AND parcel IS NOT NULL
-         AND sequence > $3::bigint - ${longestEntry} AND sequence + count > $3 AND sequence <= $4
-       WINDOW earlier AS (ORDER BY sequence ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
-       ORDER BY sequence LIMIT $5) AS kept
-     WHERE coalesce(bytes, 0) < ${4 * MiB} AND coalesce(messages, 0) < $5 ORDER BY sequence`,
+         AND sequence > $3::bigint - ${longestEntry} AND sequence + count > $3 AND sequence <= $4::bigint
+       WINDOW earlier AS (ORDER BY sequence ${direction} ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
+       ORDER BY sequence ${direction} LIMIT $5) AS kept
+     WHERE coalesce(bytes, 0) < ${4 * MiB} AND coalesce(messages, 0) < $5 ORDER BY sequence ${direction}`,
     [access.channelId, access.keepSeconds, first, last, limit],
   );
+  const end = order === 'oldest first' ? last : first;
   const messages: Past[] = [];
-  let through = last;
+  let through = end;
   for (const { parcel, withdrawn, publishedAt } of rows) {
-    for (const batch of decodeParcel<unknown, Batch>(parcel).batches) {
-      const run = { ...batch, withdrawn };
-      let offset = 0;
-      for (const [index, size] of batch.sizes.entries()) {
-        const body = batch.bodies.subarray(offset, (offset += size));
-        if (batch.sequence + index < first) continue;
-        if (messages.length === limit) return { messages, through };
-        through = batch.sequence + index;
-        if (isShownInHistory(access, run, index)) messages.push({ batch, index, body, publishedAt });
-      }
+    const kept = decodeParcel<unknown, Batch>(parcel).batches.flatMap(messagesOf);
+    for (const { batch, index, body } of order === 'oldest first' ? kept : kept.reverse()) {
+      const sequence = batch.sequence + index;
+      if (sequence < first || sequence > last) continue;
+      if (messages.length === limit) return { messages, through };
+      through = sequence;
+      if (isShownInHistory(access, { ...batch, withdrawn }, index))
+        messages.push({ batch, index, body, publishedAt });
     }
   }
-  return { messages, through: rows.at(-1)?.isLast ? last : through };
+  return { messages, through: rows.at(-1)?.isLast ? end : through };
+}
+
+function messagesOf(batch: Batch): Omit<Past, 'publishedAt'>[] {
+  let offset = 0;
+  return batch.sizes.map((size, index) => ({
+    batch,
+    index,
+    body: batch.bodies.subarray(offset, (offset += size)),
+  }));
 }

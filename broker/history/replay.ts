@@ -10,7 +10,7 @@ import type { Core } from '../core.js';
 import { countUnsettled } from '../delivery/backlog.js';
 import { historyAccess, isAddressedTo } from '../delivery/entitlement.js';
 import { insertPending, type Waiting } from '../journal/pending.js';
-import { type Past, readHistory } from './reading.js';
+import { type Past, readUnfiltered } from './reading.js';
 
 /** A replay keeps only this far ahead of its reader, so that live messages never wait behind the whole of it. */
 const lead = { messages: 10_000, pendingBytes: 16 * MiB };
@@ -79,7 +79,7 @@ async function advance(core: Core, readerId: number): Promise<boolean> {
     const room = replay ? await roomFor(sql, reader) : 0;
     if (!replay || room <= 0) return false;
     const range = [Math.max(replay.next, access.firstSequence), replay.last] as const;
-    const { messages, through } = await readHistory(sql, access, range, Math.min(room, messagesPerStep));
+    const { messages, through } = await readUnfiltered(sql, access, range, Math.min(room, messagesPerStep));
     const copies = messages
       .filter(({ batch }) => isAddressedTo(reader, batch))
       .map((past) => copyFor(reader, past));

@@ -6,7 +6,7 @@ import * as api from '../../../sdk/protocol/api/history.js';
 import { describeMessage } from '../../../sdk/protocol/envelope.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import { type HistoryAccess, historyAccess } from '../../delivery/entitlement.js';
-import { rangeOf, readHistory } from '../../history/reading.js';
+import { rangeOf, readPage } from '../../history/reading.js';
 import { findReplay, startReplay, stopReplay } from '../../history/replay.js';
 import type { DoorServices } from '../services.js';
 
@@ -43,8 +43,8 @@ export function historyRoutes(services: DoorServices): Route[] {
       async ({ caller, params, query: { after = 0, limit = 100, base64, ...start } }) => {
         const { access } = await open(caller, params.channel);
         const [first, last] = await rangeOf(database, access, start);
-        const { messages, through } = await readHistory(
-          database,
+        const { messages, through } = await readPage(
+          services,
           access,
           [Math.max(first, after + 1), last],
           limit,
