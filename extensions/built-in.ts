@@ -32,7 +32,9 @@ export interface Recorded extends Omit<Batch, 'sizes' | 'bodies' | 'sequence'> {
   reason?: string;
   /** The messages as they came. Only the first verdict on a message has this. */
   received?: Contents;
-  /** The messages as they were published, if a step changed a body. */
+  /** The messages as they were published, if they were. */
+  published?: Contents;
+  /** The same, but only if a step changed a body. */
   changed?: Contents;
 }
 

@@ -12,6 +12,8 @@ export interface Job<Input, Finding> {
   isConfined?: boolean;
   /** For one input, and also for preparing the task. */
   timeLimitMs?: number;
+  /** Where inputs have several authors: one that ends its process fails the rest of its author's, and no others. */
+  authorOf?(input: Input): string;
   /** Never set; it only carries the types. */
   types?: (input: Input) => Finding;
 }

@@ -45,14 +45,14 @@ export function reachOf(view: RegistryView, repository: Repository, choice: Choi
     },
   };
 
+  const mayMail = extension.kind === 'member' || extension.flowsToMailboxes === true;
   const lapses: string[] = [];
   const named = (way: Way): string[] => extension[way]?.(choice.settings) ?? [];
   const reachable = (way: Way): Channel[] => {
     const channels = named(way).flatMap((name) => {
       const channel = view.findChannel(name);
       const isOpen =
-        channel?.kind === 'ordinary' ||
-        (channel?.kind === 'mailbox' && (way === 'governs' || extension.kind === 'member'));
+        channel?.kind === 'ordinary' || (channel?.kind === 'mailbox' && (way === 'governs' || mayMail));
       const obstacle = isOpen
         ? obstacles[way](channel)
         : `There is no channel ${JSON.stringify(name)} that extensions can use`;

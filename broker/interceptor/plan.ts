@@ -124,6 +124,7 @@ export class ChannelPlan {
         ...recordedAs(entry, revised.sender),
         ...('terms' in fate && { by: fate.terms.heldBy, reason: fate.terms.reason }),
         received: isArrival || origin.isNew ? received : undefined,
+        published: fate.status === 'published' ? revised : undefined,
         changed: revised.bodies === received.bodies ? undefined : revised,
       });
     }

@@ -23,11 +23,12 @@ export function contentOf({ body, contentType, type, correlationId, headers }: D
 }
 
 /** The content with a step's change and mark. Throws if the step may not make them. */
-export function revised(content: Content, { extension }: Link, { change, mark }: Verdict): Content {
+export function revised(content: Content, { extension, trust }: Link, { change, mark }: Verdict): Content {
   const { header, body } = change ? changed(content, extension, change) : content;
   if (mark === undefined) return change ? { header, body } : content;
   const json = JSON.stringify(mark);
-  if (json.length > markBytes) throw new Error(`A mark must not be longer than ${markBytes} characters`);
+  if (json.length > markBytes && trust !== 'built-in')
+    throw new Error(`A mark must not be longer than ${markBytes} characters`);
   return {
     header: { ...header, marks: { ...header.marks, [extension.name]: JSON.parse(json) as unknown } },
     body,

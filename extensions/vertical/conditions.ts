@@ -2,7 +2,8 @@ import { type Evaluation, Expression, type Purpose } from '../../platform/cel.js
 import type { Context, Message } from '../contract.js';
 import type { Job } from '../task.js';
 import { taskModule } from '../task-module.js';
-import type { Evaluations, Setup, Subject } from './condition-task.js';
+import type { Subject } from './body.js';
+import type { Evaluations, Setup } from './condition-task.js';
 
 /** What a message makes of expressions, which are known by their text. */
 export interface Answers {

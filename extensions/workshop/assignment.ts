@@ -59,8 +59,10 @@ export class Assignment {
     }
   }
 
-  failWaiting(failure: string): void {
-    for (const index of this.waiting.splice(0)) this.settle(index, { failure });
+  failWaiting(failure: string, isConcerned: (index: number) => boolean = () => true): void {
+    const failed = this.waiting.filter(isConcerned);
+    this.waiting = this.waiting.filter((index) => !isConcerned(index));
+    for (const index of failed) this.settle(index, { failure });
   }
 
   abandon(error: unknown): void {
@@ -76,8 +78,16 @@ export class Assignment {
     }
     for (const index of taken) this.settle(index, { failure });
     this.deathsInARow += 1;
-    if (this.deathsInARow < deathsInARowLimit) return;
-    this.failWaiting(`Not tried, since ${deathsInARowLimit} inputs in a row failed before it. ${failure}`);
+    if (this.job.authorOf) {
+      const author = this.authorOf(taken[0] ?? 0);
+      this.failWaiting(failure, (index) => this.authorOf(index) === author);
+    } else if (this.deathsInARow >= deathsInARowLimit) {
+      this.failWaiting(`Not tried, since ${deathsInARowLimit} inputs in a row failed before it. ${failure}`);
+    }
+  }
+
+  private authorOf(index: number): string | undefined {
+    return this.job.authorOf?.(this.inputs[index] as never);
   }
 
   private settle(index: number, result: JobResult<unknown>): void {
