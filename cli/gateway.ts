@@ -20,6 +20,7 @@ import { Deliveries } from '../broker/delivery/deliveries.js';
 import { messageRoutes } from '../broker/doors/http/index.js';
 import type { DoorServices } from '../broker/doors/services.js';
 import { Sockets } from '../broker/doors/socket.js';
+import { Couriers } from '../broker/doors/webhooks/couriers.js';
 import { hostOf } from '../broker/extensions/surroundings.js';
 import { Intake } from '../broker/intake/intake.js';
 import { Lanes } from '../broker/interceptor/lanes.js';
@@ -179,10 +180,11 @@ function openDoors(
     log,
   });
   const sockets = new Sockets(services);
+  const couriers = new Couriers(services);
   listener.serve(application, { [socketPath]: sockets.door, [peerPath]: peers.door });
   teardown.add(() => {
     stopping.abort();
-    return Promise.all([listener.drain(drainMs), sockets.close(drainMs)]);
+    return Promise.all([listener.drain(drainMs), sockets.close(drainMs), couriers.close(drainMs)]);
   }, drainMs + 1000);
 }
 

@@ -15,11 +15,8 @@ export async function acquire(
   key: number,
   gatewayId: string,
 ): Promise<Lease | GatewayAddress | undefined> {
-  const [holder] = await sql.query<GatewayAddress>(
-    `SELECT id, address FROM leases JOIN live_gateways ON id = gateway_id WHERE kind = $1 AND key = $2 AND id <> $3`,
-    [kind, key, gatewayId],
-  );
-  if (holder) return holder;
+  const holder = await holderOf(sql, kind, key);
+  if (holder && holder.id !== gatewayId) return holder;
   const [lease] = await sql.query<Lease>(
     `INSERT INTO leases SELECT $1, $2, id, 1 FROM live_gateways WHERE id = $3
      ON CONFLICT (kind, key) DO UPDATE SET gateway_id = $3, epoch = leases.epoch + 1
@@ -28,6 +25,18 @@ export async function acquire(
     [kind, key, gatewayId],
   );
   return lease;
+}
+
+export async function holderOf(
+  sql: Sql,
+  kind: Lease['kind'],
+  key: number,
+): Promise<GatewayAddress | undefined> {
+  const [holder] = await sql.query<GatewayAddress>(
+    'SELECT id, address FROM leases JOIN live_gateways ON id = gateway_id WHERE kind = $1 AND key = $2',
+    [kind, key],
+  );
+  return holder;
 }
 
 export async function release(sql: Sql, { kind, key, epoch }: Lease): Promise<void> {

@@ -72,6 +72,13 @@ const statements = [
   `DELETE FROM parked_parcels USING readers
    WHERE id = reader_id AND (parked_parcels.last_sequence <= settled_through OR ended_at IS NOT NULL) RETURNING 1`,
 
+  `DELETE FROM webhooks WHERE reader_id = (
+     SELECT id FROM webhooks JOIN readers ON id = reader_id WHERE ended_at IS NOT NULL LIMIT 1) RETURNING 1`,
+
+  `DELETE FROM webhook_attempts WHERE (reader_id, number) IN (
+     SELECT reader_id, number FROM webhook_attempts WHERE started_at < now() - ${trackingAge}
+     LIMIT ${rowsPerStatement}) RETURNING 1`,
+
   // An entry goes once none of its messages is recent, waiting, undelivered or a dead letter, in any entry.
   // A redrive is part of its message's tracking, and so also stays while that is in the history.
   `DELETE FROM journal WHERE position IN (

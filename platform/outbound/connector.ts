@@ -21,6 +21,8 @@ export function guardedConnector(listed: readonly string[], tls: TlsOptions = {}
   const connect = buildConnector({
     ...tls,
     rejectUnauthorized: true,
+    // An agency is often given only the authority that issued the certificate, and not the root above it.
+    allowPartialTrustChain: tls.ca !== undefined,
     timeout: connectMs,
     autoSelectFamily: true,
     lookup: guardedLookup(listed),

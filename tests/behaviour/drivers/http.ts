@@ -16,21 +16,24 @@ export const httpDriver: Driver = {
     };
   },
   async logIn(url, name, password) {
-    const http = await new HttpClient(url).logIn(name, password);
-    return {
-      ...administrationOver(http, name),
-      name,
-      mailbox: { member: name },
-      send: (target, body, options) => send(http, `${addressOf(target)}/messages`, body, options),
-      open: (target) => open(http, typeof target === 'string' ? addressOf(target) : '/v1/mailbox'),
-      async readAttachment(id, index) {
-        const response = await http.fetch('GET', path`/v1/messages/${id}/attachments/${index}`, [200]);
-        return Buffer.from(await response.arrayBuffer());
-      },
-      close: async () => {},
-    };
+    return actorOver(await new HttpClient(url).logIn(name, password), name);
   },
 };
+
+export function actorOver(http: HttpClient, name: string): Actor {
+  return {
+    ...administrationOver(http, name),
+    name,
+    mailbox: { member: name },
+    send: (target, body, options) => send(http, `${addressOf(target)}/messages`, body, options),
+    open: (target) => open(http, typeof target === 'string' ? addressOf(target) : '/v1/mailbox'),
+    async readAttachment(id, index) {
+      const response = await http.fetch('GET', path`/v1/messages/${id}/attachments/${index}`, [200]);
+      return Buffer.from(await response.arrayBuffer());
+    },
+    close: async () => {},
+  };
+}
 
 function addressOf(target: Target) {
   return typeof target === 'string' ? path`/v1/channels/${target}` : path`/v1/members/${target.member}`;

@@ -1,4 +1,5 @@
 import { httpDriver } from './http.js';
 import { sdkDriver } from './sdk.js';
+import { webhookDriver } from './webhook.js';
 
-export const drivers = [sdkDriver, httpDriver];
+export const drivers = [sdkDriver, httpDriver, webhookDriver];

@@ -1,0 +1,105 @@
+import type { Outbound } from '../../../platform/outbound/client.js';
+import type { SecretRotation, Webhook, WebhookSettings } from '../../../sdk/protocol/api/webhooks.js';
+import { invalid } from '../../../sdk/protocol/errors.js';
+import { type ClientIdentity, describeCertificates, readAuthorities, readIdentity } from './certificates.js';
+import { checkSecret, isInUse, type SigningSecret } from './signature.js';
+
+const defaults = { format: 'raw', timeoutSeconds: 30 } as const;
+const defaultOverlapSeconds = 86_400;
+/** So that a rotation which is repeated, because its answer was lost, does not end the secret that is in use. */
+const mostSecrets = 4;
+
+/** Where and how a webhook's requests go. It is stored sealed, as a whole. */
+export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSeconds'> {
+  /** Newest first. */
+  secrets: SigningSecret[];
+  bearerToken?: string;
+  ca?: string;
+  identity?: ClientIdentity;
+}
+
+/** What may be shown of an endpoint. */
+export type Profile = Pick<
+  Webhook,
+  'url' | 'format' | 'timeoutSeconds' | 'hasBearerToken' | 'caCertificates' | 'clientCertificate'
+>;
+
+export function profileOf({ url, format, timeoutSeconds, bearerToken, ca, identity }: Endpoint): Profile {
+  return {
+    url,
+    format,
+    timeoutSeconds,
+    hasBearerToken: bearerToken !== undefined,
+    caCertificates: describeCertificates(ca),
+    clientCertificate: describeCertificates(identity?.cert)[0] ?? null,
+  };
+}
+
+/** An omitted setting stays as it is, and null removes one. */
+export function configure(
+  outbound: Outbound,
+  before: Endpoint | undefined,
+  given: WebhookSettings,
+): Endpoint {
+  const text = given.url ?? before?.url;
+  if (text === undefined) throw invalid('url', 'is required');
+  const url = given.url === undefined ? new URL(text) : outbound.checkUrl('url', text);
+  if (before && new URL(before.url).origin !== url.origin) requireCredentialsAgain(before, given);
+  if (given.clientKey !== undefined && given.clientCertificate === undefined) {
+    throw invalid('clientCertificate', 'must be given with clientKey');
+  }
+
+  const endpoint: Endpoint = {
+    url: url.href,
+    format: given.format ?? before?.format ?? defaults.format,
+    timeoutSeconds: given.timeoutSeconds ?? before?.timeoutSeconds ?? defaults.timeoutSeconds,
+    secrets: secretsAfter(before?.secrets ?? [], given.secret),
+    bearerToken: revise(before?.bearerToken, given.bearerToken, checkToken),
+    ca: revise(before?.ca, given.caCertificate, (pem) => readAuthorities('caCertificate', pem)),
+    identity: revise(before?.identity, given.clientCertificate, (pem) => readIdentity(pem, given.clientKey)),
+  };
+  if (url.protocol === 'http:' && (endpoint.ca ?? endpoint.identity)) {
+    throw invalid('url', 'must be an https:// URL while there is a caCertificate or a clientCertificate');
+  }
+  return endpoint;
+}
+
+export function rotate(
+  before: Endpoint,
+  { secret, overlapSeconds = defaultOverlapSeconds }: SecretRotation & { secret: string },
+): Endpoint {
+  const end = Date.now() + overlapSeconds * 1000;
+  const earlier = before.secrets
+    .map((old) => ({ ...old, until: Math.min(old.until ?? end, end) }))
+    .filter((old) => isInUse(old) && old.secret !== secret);
+  return { ...before, secrets: [{ secret: checkSecret(secret) }, ...earlier].slice(0, mostSecrets) };
+}
+
+/** Whoever can change the URL need not know the credentials, and must not learn or borrow them that way. */
+function requireCredentialsAgain(before: Endpoint, given: WebhookSettings): void {
+  const rule = 'must be given again, or as null, when the url gets another scheme, host or port';
+  if (before.bearerToken && given.bearerToken === undefined) throw invalid('bearerToken', rule);
+  if (before.identity && given.clientCertificate === undefined) throw invalid('clientCertificate', rule);
+}
+
+/** Giving the present secret again leaves a rotation under way as it is. */
+function secretsAfter(before: SigningSecret[], secret: string | undefined): SigningSecret[] {
+  return secret === undefined || secret === before[0]?.secret ? before : [{ secret: checkSecret(secret) }];
+}
+
+function revise<Value>(
+  before: Value | undefined,
+  given: string | null | undefined,
+  read: (text: string) => Value,
+): Value | undefined {
+  if (given === undefined) return before;
+  return given === null ? undefined : read(given);
+}
+
+function checkToken(text: string): string {
+  const token = text.trim();
+  if (!/^[\x21-\x7e]+$/.test(token)) {
+    throw invalid('bearerToken', 'must be the token alone: ASCII, without spaces or the word Bearer');
+  }
+  return token;
+}

@@ -1,0 +1,67 @@
+import { hash } from 'node:crypto';
+import { type Outbound, type OutboundAnswer, OutboundError } from '../../../platform/outbound/client.js';
+import { limits } from '../../../sdk/protocol/limits.js';
+import { toText } from '../../../sdk/protocol/text.js';
+import type { Verdict } from './answer.js';
+import type { Endpoint } from './endpoint.js';
+import { formats, type Message, type Messages } from './formats.js';
+import { signatureHeaders } from './signature.js';
+
+const errorLength = 500;
+
+export type Result = Verdict & { status?: number };
+
+/** Makes one request, and says what came of it. It is `interrupted` if the signal aborts first. */
+export async function exchange(
+  outbound: Outbound,
+  endpoint: Endpoint,
+  messages: Messages,
+  signal: AbortSignal,
+): Promise<Result> {
+  const { url, bearerToken, ca, identity } = endpoint;
+  const format = formats[endpoint.format];
+  const { headers, body } = format.write(messages);
+  const judge = (answer: OutboundAnswer): Result => {
+    const verdict = format.read(answer, messages);
+    return { ...verdict, status: answer.status, error: verdict.error && fitToShow(verdict.error, endpoint) };
+  };
+  try {
+    const answer = await outbound.request({
+      method: 'POST',
+      url,
+      headers: {
+        ...headers,
+        ...signatureHeaders(endpoint.secrets, idOf(messages), body),
+        ...(bearerToken && { authorization: `Bearer ${bearerToken}` }),
+      },
+      body,
+      tls: (ca ?? identity) ? { ca, ...identity } : undefined,
+      timeoutMs: endpoint.timeoutSeconds * 1000,
+      maxBytes: limits.bodyBytes,
+      signal,
+    });
+    return judge(answer);
+  } catch (error) {
+    if (!(error instanceof OutboundError)) {
+      if (!signal.aborted) throw error;
+      return { outcome: 'interrupted', error: 'The webhook was removed, or the gateway stopped' };
+    }
+    // The status counts, whatever became of the body.
+    if (error.head) return judge({ ...error.head, body: Buffer.alloc(0) });
+    return { outcome: 'unavailable', error: fitToShow(error.message, endpoint) };
+  }
+}
+
+/** The same in every attempt. A redrive or a replay is meant to be handled again, and so has an id of its own. */
+function idOf(messages: Messages): string {
+  const ownId = ({ envelope: { id, redriven, sequence } }: Message): string =>
+    redriven ? `${id}.${sequence}` : id;
+  // A full stop separates the parts of what is signed.
+  if (messages.length === 1) return ownId(messages[0]).replaceAll('.', '_');
+  return `batch_${hash('sha256', messages.map(ownId).join(), 'base64url')}`;
+}
+
+/** An error page may quote the request's headers. */
+function fitToShow(error: string, { bearerToken }: Endpoint): string {
+  return toText(bearerToken ? error.replaceAll(bearerToken, '(token)') : error, errorLength);
+}
