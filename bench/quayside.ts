@@ -3,17 +3,19 @@ import { connect, type ConnectOptions, type Gateway, generateKeys, type SendOpti
 import type { Installation } from './installation.js';
 import type { Contender } from './workload.js';
 
+export const password = randomUUID();
+
 /** Registers a member under a new name, and connects as it. */
 export async function newMember(
   { admin, gateway }: Installation,
   keys?: ConnectOptions['keys'],
 ): Promise<Gateway> {
-  const credentials = { name: randomUUID(), password: randomUUID() };
+  const credentials = { name: randomUUID(), password };
   await admin.members.register(credentials);
   const member = await connect({
     url: gateway.url,
     member: credentials.name,
-    password: credentials.password,
+    password,
     keys,
   });
   if (keys) await member.keys.register();
@@ -31,8 +33,9 @@ export async function newChannel(owner: Gateway, readers: Gateway[]): Promise<st
 export interface Variant {
   name?: string;
   hasKeys?: boolean;
-  /** Returns the channel to send to, if that is not the one that is read. */
   prepare?(owner: Gateway, channel: string): Promise<unknown>;
+  /** Who sends, and to which channel, unless the owner does to the one that is read. */
+  enter?(owner: Gateway, channel: string, url: string): Promise<{ sender?: Gateway; target?: string }>;
   optionsFor?(number: number): SendOptions;
 }
 
@@ -47,19 +50,20 @@ export function quayside(installation: Installation, variant: Variant = {}): Con
       const readers: Gateway[] = [];
       while (readers.length < subscribers) readers.push(await member());
       const channel = await newChannel(owner, readers);
-      const prepared = await variant.prepare?.(owner, channel);
-      const target = typeof prepared === 'string' ? prepared : channel;
+      await variant.prepare?.(owner, channel);
+      const { sender = owner, target = channel } =
+        (await variant.enter?.(owner, channel, installation.gateway.url)) ?? {};
       for (const [subscriber, reader] of readers.entries()) {
         await reader.receive(channel, (message) => onMessage(subscriber, message.body));
       }
       let sent = 0;
       return {
-        send: (body) => owner.send(target, body, variant.optionsFor?.(sent++)),
+        send: (body) => sender.send(target, body, variant.optionsFor?.(sent++)),
         async close() {
           for (const reader of readers) await reader.close();
           // Not forced, so this fails if any acknowledgement is missing.
           for (const name of new Set([target, channel])) await owner.channels.destroy(name);
-          await owner.close();
+          await Promise.all([sender.close(), owner.close()]);
         },
       };
     },

@@ -1,10 +1,10 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Gateway } from '../../sdk/index.js';
+import { connect, type Gateway } from '../../sdk/index.js';
 import { KiB } from '../../sdk/protocol/limits.js';
 import type { Row } from '../comparison.js';
-import { newChannel, type Variant } from '../quayside.js';
+import { newChannel, password, type Variant } from '../quayside.js';
 import type { Specimen } from '../workload.js';
 import { Library } from './library.js';
 import { mapping } from './stylesheets.js';
@@ -29,11 +29,21 @@ const inCases: Variant = {
   }),
 };
 
-async function linkTo(owner: Gateway, channel: string): Promise<string> {
-  const source = await newChannel(owner, []);
-  await owner.extensions.enable(source, 'composition', { to: [channel] });
-  return source;
-}
+const overLink: Variant = {
+  async enter(owner, channel) {
+    const target = await newChannel(owner, []);
+    await owner.extensions.enable(target, 'composition', { to: [channel] });
+    return { target };
+  },
+};
+
+const asAlliance: Variant = {
+  async enter(owner, channel, url) {
+    const { name } = await owner.alliances.found({ name: randomUUID() });
+    await owner.subscriptions.set(channel, name, { right: 'write', moderation: 'none' });
+    return { sender: await connect({ url, member: owner.member, password, actingAs: name }) };
+  },
+};
 
 export function plainEntries(): Entry[] {
   const steps = { opening: { type: 'opening' }, step: { type: 'step' } };
@@ -53,7 +63,8 @@ export function plainEntries(): Entry[] {
       title: 'process, in cases',
       variant: { ...enabling('process', { steps, pattern: 'opening, step{3}' }), ...inCases },
     },
-    { title: 'composition, a link', variant: { prepare: linkTo } },
+    { title: 'composition, a link', variant: overLink },
+    { title: 'alliances, sending as one', variant: asAlliance },
     {
       title: 'signing',
       variant: { ...enabling('signing'), hasKeys: true },

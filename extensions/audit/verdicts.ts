@@ -37,16 +37,18 @@ export async function recordVerdicts(
 
   const runs = verdicts.map((verdict) => {
     const given = forms.flatMap((form) => verdict[form] ?? []);
+    // What an encrypted channel refuses is mostly plaintext, which its sender did not mean the gateway to keep.
+    const isKept = keepBodies && !(verdict.status === 'rejected' && verdict.by === 'encryption');
     const reason = keepBodies ? guardedReason(verdict) : undefined;
     if (given.length === 0 && reason === undefined) return { event: describe(verdict) };
     const manifest = Buffer.concat(given.map(manifestOf));
     const event = describe(verdict, {
       forms: forms.filter((form) => verdict[form]),
       manifest: hash('sha256', manifest),
-      bodiesKept: keepBodies,
+      bodiesKept: isKept,
     });
     const [manifestAt, manifestBytes] = add([manifest]);
-    const [bodiesAt, bodiesBytes] = keepBodies ? add(given.map(({ bodies }) => bodies)) : [];
+    const [bodiesAt, bodiesBytes] = isKept ? add(given.map(({ bodies }) => bodies)) : [];
     return { event, reason, manifestAt, manifestBytes, bodiesAt, bodiesBytes };
   });
   const bytes = spareBuffers.borrow(length);

@@ -1,5 +1,7 @@
 import type { DryRunResult } from '../../sdk/protocol/api/extensions.js';
+import type { Description } from '../../sdk/protocol/api/messages.js';
 import { describeMessage } from '../../sdk/protocol/envelope.js';
+import type { Header } from '../../sdk/protocol/header.js';
 import type { Content } from './content.js';
 import type { Invocation } from './invocation.js';
 import type { Link } from './link.js';
@@ -19,20 +21,22 @@ export interface Rehearsed extends Pick<DryRunResult, 'status' | 'steps'> {
   stop: Stop | undefined;
 }
 
-/** One pass of a message through both stages, as if the owner approved whatever is held. */
-export function dryRun(
+export function passageOf(
   trial: Trial,
-  links: readonly Link[],
   { channel, sender, header, body }: Specimen,
-): Rehearsed {
+  onStep?: Passage['onStep'],
+): Passage {
   const stamps = { sender, senderId: 0, sentAt: trial.now, stream: 'sample', number: 0 };
+  const describe = (revised: Header): Description =>
+    describeMessage(channel, { ...stamps, headers: [revised] });
+  return new Passage(trial, { header, body }, describe, onStep);
+}
+
+/** One pass of a message through both stages, as if the owner approved whatever is held. */
+export function dryRun(trial: Trial, links: readonly Link[], specimen: Specimen): Rehearsed {
   const steps: Step[] = [];
-  const passage = new Passage(
-    trial,
-    { header, body },
-    (revised) => describeMessage(channel, { ...stamps, headers: [revised] }),
-    ({ extension }, stage, invocation) =>
-      steps.push({ extension: extension.name, stage, ...explain(invocation) }),
+  const passage = passageOf(trial, specimen, ({ extension }, stage, invocation) =>
+    steps.push({ extension: extension.name, stage, ...explain(invocation) }),
   );
   const stop = passage.pass('admit', links) ?? passage.pass('publish', links);
   const waiting = (passage.schedule?.at ?? 0) > trial.now ? 'scheduled' : 'published';

@@ -1,6 +1,6 @@
 import type { Directory } from '../contract.js';
-import { contentOf } from '../engine/content.js';
-import { dryRun } from '../engine/dry-run.js';
+import { contentOf, passedOn } from '../engine/content.js';
+import { dryRun, passageOf } from '../engine/dry-run.js';
 import type { Stored } from '../engine/ledger.js';
 import type { Link } from '../engine/link.js';
 
@@ -32,6 +32,8 @@ export class Rehearsal {
       this.now += sample.afterMs;
       for (const key of [...this.state.keys()])
         await this.commit((trial) => wake(trial, this.link, key) ?? {});
+      for (const source of this.link.extension.sources?.(this.link.settings) ?? [])
+        await this.commit((trial) => this.flowIn(trial, sample, source));
       await this.commit((trial) => this.send(trial, sample));
     }
     return this.results;
@@ -48,6 +50,15 @@ export class Rehearsal {
     const { content, effects, schedule, isTaken } = passage;
     const result = { steps, content, effects, schedule, isTaken };
     return { ...result, failure: stop?.kind === 'failed' ? stop.reason : failed?.reason };
+  }
+
+  private flowIn(trial: Trial, { sender, ...draft }: Sample, source: string): { failure?: string } {
+    const { header, body } = contentOf(draft);
+    const copy = { header: passedOn(header, this.link, { channel: source, id: 'original.0' }), body };
+    const passage = passageOf(trial, { ...copy, sender, channel: this.link.channel.name });
+    const stop = passage.pass('inflow', [this.link]);
+    const result = { stop, content: passage.content, effects: passage.effects };
+    return { ...result, failure: stop?.kind === 'failed' ? stop.reason : undefined };
   }
 
   private async commit(pass: (trial: Trial) => { failure?: string }): Promise<void> {

@@ -98,6 +98,16 @@ describe('the trail of a channel', () => {
     });
   });
 
+  test('does not keep the plaintext that an encrypted channel refuses', async () => {
+    const { owner, channel } = await audited();
+    await owner.extensions.enable(channel, 'encryption');
+    await expect(owner.send(channel, 'sent in the clear')).rejects.toMatchObject({
+      details: { rejectedBy: 'encryption' },
+    });
+    expect(await all(owner.audit.search(channel))).toMatchObject([{ received: { state: 'not-kept' } }]);
+    expect(await isStored('sent in the clear')).toBe(false);
+  });
+
   test('keeps only digests if the owner says so', async () => {
     const { owner, channel } = await audited({ keepBodies: false });
     const { id } = await owner.send(channel, 'for no archive');

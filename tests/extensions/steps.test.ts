@@ -57,7 +57,7 @@ describe('an extension that fails', () => {
     ['rename', 'changed the id of the message in place'],
     ['gamble', 'two runs gave different results'],
     ['stray', 'do not name the channel elsewhere'],
-    ['work badly', '1'],
+    ['work badly', 'longer than its limit of 1000 ms'],
   ])('by "%s" has the message kept whole, and the owner told', async (type, cause) => {
     const { owner, writer, channel, texts } = await channelWith({ unruly: { stage: 'publish' } });
     const mail = await collect(owner, owner.mailbox);
@@ -65,6 +65,7 @@ describe('an extension that fails', () => {
     const reason = expect.stringContaining(cause);
     expect(status).toBe('held');
     expect(await all(owner.held.list(channel))).toMatchObject([{ id, heldBy: 'unruly', reason }]);
+    expect((await all(system.admin.held.list(channel)))[0].reason).toBeUndefined();
     expect((await owner.held.get(channel, id)).text()).toBe('precious');
     await eventually(() =>
       expect(noticesOfType(mail, 'quayside.extension.failed')).toEqual([

@@ -58,6 +58,18 @@ test('a fault that only state or an example shows is found, with the same messag
   expect((await verifyExtension({ ...unruly, examples })).faults[0]).toContain('cannot read it');
 });
 
+test('the step for copies from other channels is tried too', async () => {
+  const merging = {
+    ...honest,
+    kind: 'process',
+    sources: () => ['elsewhere'],
+    inflow: () => ({ mark: calls++ }),
+  };
+  expect((await verifyExtension(merging as never)).faults).toEqual([
+    expect.stringContaining('deterministic'),
+  ]);
+});
+
 test('examples are needed, and must fit the schema', async () => {
   expect((await verifyExtension(unruly)).faults).toEqual([expect.stringContaining('no examples')]);
   const { faults } = await verifyExtension({ ...dailyLimit, examples: [{ settings: { messages: 0 } }] });

@@ -98,7 +98,8 @@ export function heldRoutes(services: DoorServices): Route[] {
             query,
             load,
             ({ position }) => position,
-            (row) => present(channel, row),
+            // An extension's reason may quote the body, which is not for administrators.
+            (row) => present(channel, caller.id === channel.ownerId ? row : { ...row, reason: null }),
           ),
         };
       },
