@@ -37,14 +37,16 @@ export async function readMetrics(sql: Sql): Promise<{ contentType: string; text
     if (stalled) stalls.inc({ kind: kind === 'mailbox' ? kind : 'channel' });
 
   const counts = onlyRow(
-    await sql.query<{ held: number; dead: number; gateways: number }>(
+    await sql.query<{ held: number; dead: number; failing: number; gateways: number }>(
       `SELECT (SELECT count(*) FROM pending WHERE due_at IS NULL AND NOT approved) AS held,
          (SELECT count(*) FROM non_deliveries WHERE status = 'dead-lettered') AS dead,
+         (SELECT count(*) FROM webhooks WHERE failures > 0) AS failing,
          (SELECT count(*) FROM live_gateways) AS gateways`,
     ),
   );
   gauge('held_messages', "Messages that await an owner's decision").set(counts.held);
   gauge('dead_letters', 'Dead letters that await a redrive or a discard').set(counts.dead);
+  gauge('failing_webhooks', 'Webhooks whose latest attempt did not get through').set(counts.failing);
   gauge('gateways', 'Gateways that are running').set(counts.gateways);
   return {
     contentType: registry.contentType,

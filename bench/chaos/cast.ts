@@ -11,7 +11,7 @@ export interface SenderRole {
 export interface ReceiverRole {
   instance: string;
   member: string;
-  door: Door;
+  door: Door | 'webhook';
   channels: string[];
 }
 
@@ -43,13 +43,14 @@ export const senders: SenderRole[] = [
   { member: 'fire', door: 'sdk', channel: 'permits', share: 0.1 },
   { member: 'contractor', door: 'http', channel: 'permits', share: 0.004 },
   { member: 'harbour', door: 'sdk', channel: 'reports', share: 0.2 },
-  { member: 'treasury', door: 'sdk', channel: 'reports', share: 0.18 },
+  { member: 'treasury', door: 'sdk', channel: 'reports', share: 0.17 },
   { member: 'library', door: 'http', channel: 'reports', share: 0.004 },
   { member: 'police', door: 'sdk', channel: moderatedChannel, share: 0.01 },
   { member: 'school', door: 'http', channel: moderatedChannel, share: 0.002 },
   { member: 'fire', door: 'sdk', channel: '@archive', share: 0.02 },
   { member: 'school', door: 'http', channel: '@archive', share: 0.002 },
   { member: 'treasury', door: 'sdk', channel: '@auditor', share: 0.02 },
+  { member: 'police', door: 'sdk', channel: '@court', share: 0.01 },
 ];
 
 export const receivers: ReceiverRole[] = [
@@ -67,6 +68,7 @@ export const receivers: ReceiverRole[] = [
     door: 'http',
     channels: ['reports', moderatedChannel, '@auditor'],
   },
+  { instance: 'court', member: 'court', door: 'webhook', channels: [moderatedChannel, '@court'] },
   { instance: 'guest', member: 'guest', door: 'sdk', channels: ['permits'] },
   { instance: 'reporter', member: 'reporter', door: 'http', channels: ['permits'] },
 ];

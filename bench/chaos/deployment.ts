@@ -30,6 +30,7 @@ export async function deploy(servers: Servers, build: string, directory: string)
       ...secrets,
       QUAYSIDE_AMQP_URL: nodes.map(({ url }) => url).join(','),
       QUAYSIDE_DATABASE_URL: database.url,
+      QUAYSIDE_OUTBOUND_ALLOW: loopback,
     };
     const program = [join(build, 'cli/main.js')];
     const process = await startGatewayProcess(settings, join(directory, `${name}.log`), program);

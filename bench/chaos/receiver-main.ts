@@ -4,23 +4,27 @@ import { connect, type Envelope, type Gateway, QuaysideError } from '../../sdk/i
 import { noticeSender } from '../../sdk/protocol/notices.js';
 import { digestOf, labelOf } from './bodies.js';
 import { mailboxOwner, targetOf } from './cast.js';
+import type { Delivery } from './checker/history.js';
 import { type Answer, HttpClient, isWorthRepeating } from './http-client.js';
 import { flowName, type ReceiverSettings } from './receiver-process.js';
 import { now, Recorder } from './recorder.js';
+import { serveWebhooks } from './webhooks.js';
 
-const { role, url, token, history } = JSON.parse(process.env.CHAOS_RECEIVER ?? '') as ReceiverSettings;
+const { role, url, token, history, endpoint } = JSON.parse(
+  process.env.CHAOS_RECEIVER ?? '',
+) as ReceiverSettings;
 const { member, instance } = role;
 const recorder = new Recorder(history, instance);
 const progress: Record<string, number> = {};
 const retryMs = 200;
 
-function recordDelivery(channel: string, envelope: Envelope, body: Buffer, askedAt?: number): void {
+function recordDelivery(channel: string, envelope: Envelope, body: Buffer, more?: Partial<Delivery>): void {
   const { id, sender, sequence, redelivered } = envelope;
   if (sender === noticeSender) return;
   const { number, sentAt } = labelOf(body);
   const copyOf = envelope.marks?.via?.id;
   const content = { copyOf, id, sender, sequence, redelivered, number, digest: digestOf(body) };
-  recorder.record({ kind: 'delivery', channel, member, instance, ...content, askedAt, at: now() });
+  recorder.record({ kind: 'delivery', channel, member, instance, ...content, ...more, at: now() });
   progress[flowName(sender, channel, member)] = sentAt;
 }
 
@@ -61,7 +65,7 @@ async function receiveOverHttp(channel: string): Promise<never> {
     const { messages } = loan.body as { messages: (Envelope & { bodyBase64: string; receipt: string })[] };
     if (messages.length === 0) continue;
     for (const message of messages) {
-      recordDelivery(channel, message, Buffer.from(message.bodyBase64, 'base64'), askedAt);
+      recordDelivery(channel, message, Buffer.from(message.bodyBase64, 'base64'), { askedAt });
     }
     const receipts = messages.map(({ receipt }) => receipt);
     if (succeeded(await settling.call('POST', `${base}/acknowledge`, { receipts }))) {
@@ -97,7 +101,15 @@ function ignore(): void {
 }
 
 setInterval(() => console.log(JSON.stringify(progress)), 200);
-if (role.door === 'http') {
+if (endpoint) {
+  // A thawed endpoint finds a request that was given up beside its repeat, so only a connection has an order.
+  await serveWebhooks(endpoint, (envelope, body, connection) => {
+    recordDelivery(envelope.channel, envelope, body, {
+      instance: `${instance}:${String(connection)}`,
+      isPushed: true,
+    });
+  });
+} else if (role.door === 'http') {
   await Promise.all(role.channels.map(receiveOverHttp));
 } else {
   const gateway = await persist(() => connect({ url, token }));

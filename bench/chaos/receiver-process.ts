@@ -3,12 +3,15 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { TetheredProcess } from '../../cli/launcher/tethered-process.js';
 import type { ReceiverRole } from './cast.js';
+import type { EndpointSettings } from './webhooks.js';
 
 export interface ReceiverSettings {
   role: ReceiverRole;
   url: string;
   token: string;
   history: string;
+  /** Only for a receiver that is a webhook. */
+  endpoint?: EndpointSettings;
 }
 
 /** For each flow, when the latest message to arrive was sent. */

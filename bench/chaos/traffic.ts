@@ -7,6 +7,7 @@ import { Random } from './random.js';
 import { flowName, type Progress, ReceiverProcess } from './receiver-process.js';
 import { now, type Recorder } from './recorder.js';
 import { Sender } from './sender.js';
+import { attachWebhooks } from './webhooks.js';
 
 export interface Folders {
   directory: string;
@@ -45,10 +46,13 @@ export class Traffic {
       senders.push(new Sender(role, door, new Random(seed, `${role.member} ${role.channel}`), recorder));
     }
     const progress: Progress = new Map();
-    const receivers = cast.receivers.map((role) => {
-      const settings = { role, url, token: tokenOf(role.member), history: folders.history };
-      return new ReceiverProcess(settings, folders, progress);
-    });
+    const receivers: ReceiverProcess[] = [];
+    for (const role of cast.receivers) {
+      const token = tokenOf(role.member);
+      const endpoint = role.door === 'webhook' ? await attachWebhooks(url, token, role.channels) : undefined;
+      const settings = { role, url, token, history: folders.history, endpoint };
+      receivers.push(new ReceiverProcess(settings, folders, progress));
+    }
     return new Traffic(owner, receivers, senders, progress, tokenOf(cast.owner));
   }
 

@@ -30,6 +30,11 @@ export interface OutboundAnswer extends AnswerHead {
   body: Buffer;
 }
 
+/** The first value of a header, or the empty string. */
+export function headerOf(headers: AnswerHead['headers'], name: string): string {
+  return [headers[name]].flat()[0]?.trim() ?? '';
+}
+
 /** Its message names the cause, and holds nothing of the request but the host. */
 export class OutboundError extends Error {
   constructor(

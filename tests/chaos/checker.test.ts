@@ -193,6 +193,12 @@ test('recovery lasts until a message that was sent after the fault has arrived',
   expect(recovery.afterRepair.seconds).toBe(Infinity);
 });
 
+test("a webhook's recovery is told apart from that of other receivers", () => {
+  const fault: Event = { kind: 'fault', name: 'kill receiver', target: 'clerk', startedAt: 50, at: 60 };
+  const [recovery] = check([...cast, fault, sent(1), delivered(1, { at: 2050, isPushed: true })]).recoveries;
+  expect(recovery).toMatchObject({ webhook: { seconds: 2 }, sdk: { seconds: 0 } });
+});
+
 test('a line that a kill left unfinished is passed over', async () => {
   const folder = await mkdtemp(join(tmpdir(), 'quayside-history-'));
   await writeFile(join(folder, 'clerk.jsonl'), `${JSON.stringify(delivered(1))}\n{"kind":"deli`);

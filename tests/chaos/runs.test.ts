@@ -37,6 +37,7 @@ test(
     expect(examples).toEqual([]);
     expect(failure).toBeUndefined();
     expect(new Set(recoveries.map(({ fault }) => fault.name)).size).toBe(16);
+    expect(recoveries[0].webhook.flow).toMatch(/> court$/);
     expect(totals.confirmed).toBeGreaterThanOrEqual(10_000);
     expect(totals.deliveries).toBeGreaterThan(totals.confirmed);
   },

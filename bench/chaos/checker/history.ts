@@ -47,6 +47,8 @@ export interface Delivery extends Receipt, Content {
   copyOf?: string;
   /** When the request was made that brought the message. The SDK fetches ahead, and does not say. */
   askedAt?: number;
+  /** It came to a webhook. */
+  isPushed?: boolean;
 }
 
 /** Written once the gateway has confirmed it. */

@@ -1,10 +1,10 @@
 import type { Door, Fault } from './history.js';
 import { ensure, type Ledger, type Tenure } from './ledger.js';
 
-/** One sender's messages to one subscriber. It counts as `http` if either of them uses plain HTTP. */
+/** One sender's messages to one subscriber. Unless it ends at a webhook, it counts as `http` if either of them uses plain HTTP. */
 interface Flow {
   name: string;
-  door: Door;
+  door: Door | 'webhook';
   arrivals: { sentAt: number; at: number }[];
 }
 
@@ -18,16 +18,18 @@ export interface Recovery {
   fault: Fault;
   sdk: Resumption;
   http: Resumption;
+  webhook: Resumption;
   afterRepair: Resumption;
 }
 
 export function recoveries(ledger: Ledger): Recovery[] {
   const flows = steadyFlows(ledger);
-  const through = (wanted: Door): Flow[] => flows.filter(({ door }) => door === wanted);
+  const through = (wanted: Flow['door']): Flow[] => flows.filter(({ door }) => door === wanted);
   return ledger.faults.map((fault) => ({
     fault,
     sdk: resumption(through('sdk'), fault.startedAt),
     http: resumption(through('http'), fault.startedAt),
+    webhook: resumption(through('webhook'), fault.startedAt),
     afterRepair: resumption(flows, fault.at),
   }));
 }
@@ -46,11 +48,12 @@ function steadyFlows(ledger: Ledger): Flow[] {
   const flows = new Map<string, Flow>();
   for (const channel of ledger.channels.values()) {
     for (const delivery of channel.deliveries()) {
-      const { sender, member, askedAt, at } = delivery;
+      const { sender, member, askedAt, isPushed, at } = delivery;
       const send = channel.messageOf(delivery)?.answers[0];
       if (!send || !isSteady(channel.party(sender).write) || !isSteady(channel.party(member).read)) continue;
       const name = `${sender} > ${channel.name} > ${member}`;
-      const door = askedAt === undefined ? send.door : 'http';
+      const pulled = askedAt === undefined ? send.door : 'http';
+      const door: Flow['door'] = isPushed ? 'webhook' : pulled;
       ensure(flows, name, () => ({ name, door, arrivals: [] })).arrivals.push({ sentAt: send.startedAt, at });
     }
   }

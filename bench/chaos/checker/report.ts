@@ -24,11 +24,20 @@ function recoveryTable(recoveries: Recovery[]): string {
       spread(ofKind.map(({ fault }) => ({ seconds: (fault.at - fault.startedAt) / 1000 }))),
       spread(ofKind.map(({ sdk }) => sdk)),
       spread(ofKind.map(({ http }) => http)),
+      spread(ofKind.map(({ webhook }) => webhook)),
       spread(ofKind.map(({ afterRepair }) => afterRepair)),
     ];
   });
   return table(
-    ['fault', 'count', 'lasted', 'from its start, SDK', 'from its start, HTTP', 'from its repair'],
+    [
+      'fault',
+      'count',
+      'lasted',
+      'from its start, SDK',
+      'from its start, HTTP',
+      'from its start, webhook',
+      'from its repair',
+    ],
     rows,
   );
 }
