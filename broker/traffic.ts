@@ -8,7 +8,7 @@ import {
   oldestUnsettled,
 } from './delivery/backlog.js';
 import { discard } from './delivery/dead-letters.js';
-import { type Addressee, tallyParts, tellSenders } from './delivery/non-deliveries.js';
+import { type Addressee, failRequests, tallyParts, tellSenders } from './delivery/non-deliveries.js';
 import { laneOf } from './interceptor/submission.js';
 import { rejectAllWaiting } from './journal/held.js';
 import { postNotices } from './journal/notices.js';
@@ -69,10 +69,12 @@ export const trafficOf = (chains: Chains): Traffic => ({
       [readerId, reason],
     );
     const addressee = onlyRow(rows);
-    const tally = tallyParts(await oldestUnsettled(sql, readerId, 1000));
+    const parts = await oldestUnsettled(sql, readerId, 1000);
+    const tally = tallyParts(parts);
     for (const { senderId, count } of await countUnsettledBySender(sql, readerId))
       tally.setCount(senderId, count);
     await tellSenders(sql, addressee, tally, { status: 'discarded', reason });
+    await failRequests(sql, addressee, parts, { status: 'discarded', reason });
     await discard(sql, addressee, reason);
   },
 

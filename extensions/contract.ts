@@ -89,8 +89,16 @@ export interface Context<Settings> extends Placement {
    * If it is not known yet, this throws, and the step runs again when it is.
    */
   perform<Input, Finding>(job: Job<Input, Finding>, input: Input): Finding;
-  /** Sends a copy of the message to a channel named in `flows`, under its sender's name. False if the right has lapsed. */
-  forward(channel: string): boolean;
+  /**
+   * Sends a copy of the message to a channel named in `flows`, under its sender's name. False if the right has lapsed.
+   * The copy of a synchronous request is refused where there is no provider, unless it `waits` for one.
+   */
+  forward(channel: string, options?: { waits?: boolean }): boolean;
+  /**
+   * Answers the message with an error, if it is a request. The message goes on, and is not refused for want of readers.
+   * Nobody waits any more for replies to it or to its copies, so they have no deadline and need no provider.
+   */
+  replyWithError(code: 'dead_lettered' | 'no_provider' | 'rejected', reason: string): void;
   /** Sends a new message, as `quayside`, to a channel named in `flows` or to its own. False if the right has lapsed. */
   emit(channel: string, draft: Draft): boolean;
   /** Sends the notice `quayside.EXTENSION.TYPE` to a member's mailbox. */

@@ -37,6 +37,8 @@ export class Delivery implements Message {
   readonly priority: number | undefined;
   readonly deliverAt: string | undefined;
   readonly signature: string | undefined;
+  readonly request: Envelope['request'];
+  readonly reply: Envelope['reply'];
   readonly marks: Envelope['marks'];
   readonly redriven: boolean;
   attempt: number;
@@ -71,6 +73,8 @@ export class Delivery implements Message {
     this.priority = envelope.priority;
     this.deliverAt = envelope.deliverAt;
     this.signature = envelope.signature;
+    this.request = envelope.request;
+    this.reply = envelope.reply;
     this.marks = envelope.marks;
     this.redriven = envelope.redriven;
     this.attempt = envelope.attempt;

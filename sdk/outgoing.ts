@@ -6,7 +6,11 @@ import type { CallOptions } from './rest.js';
 export type Target = string | { member: string };
 
 export interface SendOptions
-  extends CallOptions, Partial<Omit<Header, 'id' | 'attachments' | 'marks' | 'deliverAt' | 'fingerprint'>> {
+  extends
+    CallOptions,
+    Partial<
+      Omit<Header, 'id' | 'attachments' | 'marks' | 'deliverAt' | 'fingerprint' | 'request' | 'reply'>
+    > {
   /** The message is not published before this time. Needs the extension `scheduling`. */
   deliverAt?: Date | string;
   attachments?: AttachmentSource[];
@@ -16,8 +20,11 @@ export interface SendOptions
   sign?: boolean;
 }
 
+/** A send's options, with those that only requests and replies set. */
+export type Outgoing = SendOptions & Pick<Header, 'request' | 'reply'>;
+
 /** Checks a header; but if it says the same as the one before, returns that very object, so that it travels once. */
-export function headerFor(options: SendOptions, defaultType: string, previous: Header | undefined): Header {
+export function headerFor(options: Outgoing, defaultType: string, previous: Header | undefined): Header {
   const contentType = options.contentType ?? defaultType;
   const isSame =
     previous?.contentType === contentType &&
@@ -30,6 +37,7 @@ export function headerFor(options: SendOptions, defaultType: string, previous: H
     previous.deliverAt === options.deliverAt &&
     previous.signature === options.signature &&
     previous.headers === undefined &&
-    options.headers === undefined;
+    options.headers === undefined &&
+    (previous.request ?? previous.reply ?? options.request ?? options.reply) === undefined;
   return isSame ? previous : checkHeader({ ...options, contentType, attachments: undefined });
 }

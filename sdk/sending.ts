@@ -1,6 +1,6 @@
 import { deferErrors, upload } from './attachments.js';
 import type { Connection } from './connection.js';
-import { headerFor, type SendOptions } from './outgoing.js';
+import { headerFor, type Outgoing, type SendOptions } from './outgoing.js';
 import { Producer } from './producer.js';
 import type { Sent } from './protocol/api/messages.js';
 import { encodeBody } from './protocol/body.js';
@@ -46,7 +46,7 @@ export class Sending {
     });
   }
 
-  send(channel: string, body: unknown, options: SendOptions): Promise<Sent> {
+  send(channel: string, body: unknown, options: Outgoing): Promise<Sent> {
     const sent = new Promise<Sent>((resolve, reject) => {
       options.attachments?.forEach(deferErrors);
       if (this.connection.ended.aborted) throw this.connection.ended.reason as Error;

@@ -5,6 +5,12 @@ import { forbidden } from '../registry/rights.js';
 const allowed = new Set([
   'send',
   'sendToMember',
+  'postEntries',
+  'request',
+  'requestOfMember',
+  'ask',
+  'askOfMember',
+  'gather',
   'uploadAttachment',
   'withdrawMessage',
   'attachCondition',

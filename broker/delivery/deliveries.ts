@@ -18,6 +18,8 @@ import { Watchdog } from './watchdog.js';
 /** The one way out for messages: each reader's counter, on whichever gateway has its lease. */
 export class Deliveries {
   readonly counters: Residents<Counter['calls'], Counter>;
+  readonly providers: Lanes['providers'];
+  readonly collectReplies: Lanes['collect'];
   private readonly writer: CursorWriter;
   private readonly commons: Commons = { budget: new Budget(), parcels: new SharedParcels() };
   private readonly watching: Routine;
@@ -26,6 +28,8 @@ export class Deliveries {
     private readonly core: Core,
     lanes: Lanes,
   ) {
+    this.providers = lanes.providers;
+    this.collectReplies = lanes.collect.bind(lanes);
     this.writer = new CursorWriter(core.database);
     this.counters = new Residents(core, 'reader', (lease) => this.open(lease));
     const watchdog = new Watchdog(core, lanes);

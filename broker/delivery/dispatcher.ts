@@ -201,7 +201,7 @@ export class Dispatcher {
 }
 
 export function expiredParts(of: Part['of'] & Pick<Batch, 'sentAt'>): Part[] {
-  if (!of.headers.some((header) => header.expiresInSeconds !== undefined)) return [];
+  if (!of.headers.some((header) => header.expiresInSeconds !== undefined || header.request)) return [];
   const now = Date.now();
   return partsOf(
     of,

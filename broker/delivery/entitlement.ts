@@ -66,7 +66,8 @@ export async function maySee(core: Core, memberId: number, found: Found): Promis
   const { entry, index } = found;
   presence.requireFresh();
   if (entry.senderId === memberId) return true;
-  if (entry.status === 'held') return view.channel(entry.channelId).ownerId === memberId;
+  if (entry.status === 'held' || entry.status === 'relayed')
+    return view.channel(entry.channelId).ownerId === memberId;
   const first = sequenceOf(entry);
   const readerId = view.subscription(entry.channelId, memberId)?.readerId;
   if (first === undefined || !readerId || !isAddressedTo({ memberId, readerId }, entry)) return false;

@@ -7,6 +7,7 @@ import type { Range } from '../../sdk/protocol/ranges.js';
 import { idsOf } from '../journal/entry.js';
 import { isReplay } from '../journal/lookup.js';
 import { postNotices, Tally } from '../journal/notices.js';
+import { failureCode, unanswered } from '../replies/failures.js';
 import type { Failure } from './cursor.js';
 
 /** A way for messages to end, for one reader, other than by its acknowledgement. */
@@ -44,6 +45,7 @@ export async function recordNonDeliveries(
      FROM json_array_elements($4) AS range`,
     [addressee.readerId, fate.status, fate.reason, JSON.stringify(parts.map(({ range }) => range))],
   );
+  await failRequests(sql, addressee, parts, fate);
   await tellSenders(sql, addressee, tallyParts(parts), fate);
 }
 
@@ -70,7 +72,9 @@ export async function recordDeadLetter(
       failure?.error,
     ],
   );
-  await tellSenders(sql, addressee, tallyParts([wholeOf(stamps)]), { status: 'dead-lettered', reason });
+  const fate = { status: 'dead-lettered', reason } as const;
+  await failRequests(sql, addressee, [wholeOf(stamps)], fate);
+  await tellSenders(sql, addressee, tallyParts([wholeOf(stamps)]), fate);
 }
 
 export function wholeOf(run: Part['of']): Part {
@@ -85,6 +89,21 @@ export function tallyParts(parts: Part[]): Tally {
     tally.add(of.senderId, idsOf(of, range[0] - of.sequence, Math.min(count, idsPerNotice)), count);
   }
   return tally;
+}
+
+/** Answers the requests among messages that have ended for a reader. */
+export async function failRequests(
+  sql: Sql,
+  { readerId, member }: Addressee,
+  parts: Part[],
+  fate: Fate,
+): Promise<void> {
+  const failure = { code: failureCode(fate.status), detail: fate.reason, recipient: member };
+  const postings = parts.flatMap(({ of, range: [first, last] }) => {
+    const headers = of.headers.slice(first - of.sequence, last - of.sequence + 1);
+    return unanswered({ ...of, number: of.number + first - of.sequence, headers }, failure, readerId);
+  });
+  await postNotices(sql, postings);
 }
 
 export async function tellSenders(

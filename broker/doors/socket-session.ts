@@ -4,11 +4,12 @@ import type { Caller } from '../../platform/http/route.js';
 import { publicError } from '../../platform/log.js';
 import { compileCheck } from '../../platform/schema.js';
 import { Identifier, Text } from '../../sdk/protocol/api/common.js';
-import type { Contents } from '../../sdk/protocol/batch.js';
+import type { Batch, Contents } from '../../sdk/protocol/batch.js';
 import { invalid, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { MiB } from '../../sdk/protocol/limits.js';
 import type { Payload } from '../../sdk/protocol/link.js';
 import type { Reading, SocketOperations } from '../../sdk/protocol/operations.js';
+import type { Delivery } from '../delivery/dispatcher.js';
 import { ProducerRound } from '../intake/producer.js';
 import type { DoorServices } from './services.js';
 
@@ -16,12 +17,17 @@ type Operation = keyof SocketOperations;
 type Input<Name extends Operation> = SocketOperations[Name]['input'];
 
 const pullMs = 25_000;
+/** A receiver counts as a provider from its `check`, since a request may be made before its first `pull` is here. */
+const firstPullMs = 2000;
 const ceiling = { maxMessages: 8192, maxBytes: 2 * MiB, receivers: 1000, calls: 20_000 };
 
 const Whole = Type.Integer({ minimum: 0, maximum: 10 ** 14 });
+const Ids = Type.Array(Identifier, { maxItems: 100_000 });
 const reading = { channel: Identifier, reader: Whole, incarnation: Whole };
 const inputs: Record<Operation, TProperties> = {
   send: { channel: Identifier, producer: Identifier, number: Whole, round: Whole },
+  collect: { caller: Identifier, taken: Ids, declined: Ids, holding: Ids, waits: Type.Boolean() },
+  time: {},
   check: { channel: Identifier },
   pull: { channel: Identifier, receiver: Whole, after: Whole, maxMessages: Whole, maxBytes: Whole },
   leave: { receiver: Whole },
@@ -52,7 +58,9 @@ export class SocketSession {
     [Name in Operation]: (input: Input<Name>, batches: Contents[]) => unknown;
   } = {
     send: (input, batches) => this.send(input, batches),
-    check: ({ channel }) => void this.services.deliveries.readerOf(this.caller.id, channel),
+    collect: (input) => this.collect(input),
+    time: () => Date.now(),
+    check: ({ channel }) => this.check(channel),
     pull: (input) => this.pull(input),
     leave: ({ receiver }) => this.leave(receiver),
     acknowledge: (input) => this.counters.call(this.readerId(input), 'acknowledge', input.ranges),
@@ -78,7 +86,7 @@ export class SocketSession {
       if (!check) throw invalid('operation', 'is not known');
       if (this.busy > ceiling.calls && name !== 'send') throw unavailable('Too many calls await an answer');
       const output = await this.operations[name as Operation](check(value) as never, batches);
-      if (name !== 'pull') return { value: output ?? null };
+      if (name !== 'pull' && name !== 'collect') return { value: output ?? null };
       const { batches: handed, ...handout } = output as { batches: Contents[] };
       return { value: handout, batches: handed };
     } catch (error) {
@@ -105,23 +113,42 @@ export class SocketSession {
     return round.send(this.caller, channel, numbering, contents);
   }
 
-  private async pull({ channel, receiver, after, maxMessages, maxBytes }: Input<'pull'>): Promise<unknown> {
+  private async collect(collection: Input<'collect'>): Promise<{ batches: Batch[] }> {
     const { deliveries } = this.services;
+    const batches = await deliveries.collectReplies(this.caller.id, {
+      ...collection,
+      waits: collection.waits && !this.isDraining,
+    });
+    // The session may have ended meanwhile.
+    if (this.isDraining) throw unavailable('The gateway is stopping');
+    return { batches };
+  }
+
+  private check(channel: string): void {
+    const { deliveries } = this.services;
+    deliveries.providers.expect(deliveries.readerOf(this.caller.id, channel).readerId, firstPullMs);
+  }
+
+  private async pull({ channel, receiver, after, maxMessages, maxBytes }: Input<'pull'>): Promise<Delivery> {
+    const { deliveries, intake } = this.services;
     if (this.isDraining) throw unavailable('The gateway is stopping');
     const { readerId } = deliveries.readerOf(this.caller.id, channel);
     const presence = this.receivers.get(receiver) ?? new AbortController();
     if (!this.receivers.has(receiver) && this.receivers.size >= ceiling.receivers) {
       throw invalid('receivers', `must not be more than ${ceiling.receivers} on one connection`, 'too_large');
     }
+    if (!this.receivers.has(receiver))
+      presence.signal.addEventListener('abort', deliveries.providers.attend(readerId));
     this.receivers.set(receiver, presence);
     const credit = {
       maxMessages: Math.min(maxMessages, ceiling.maxMessages),
       maxBytes: Math.min(maxBytes, ceiling.maxBytes),
     };
     try {
-      return await (
-        await deliveries.claim(readerId, presence.signal)
-      ).pull(presence.signal, after, credit, pullMs);
+      const counter = await deliveries.claim(readerId, presence.signal);
+      const delivery = await counter.pull(presence.signal, after, credit, pullMs);
+      intake.received.note(this.caller.id, readerId, delivery.batches);
+      return delivery;
     } catch (error) {
       this.leave(receiver);
       throw error;

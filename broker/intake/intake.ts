@@ -10,6 +10,8 @@ import type { Core } from '../core.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import { laneOf, type Submission } from '../interceptor/submission.js';
 import { keyedId, loneStream } from '../journal/identity.js';
+import { addressed } from '../replies/addressing.js';
+import { type Answerables, Received } from '../replies/received.js';
 import { Allowances } from './allowances.js';
 import { Outbox } from './outbox.js';
 import { Tickets } from './tickets.js';
@@ -21,11 +23,14 @@ const outboxIdleMs = 60_000;
 interface Origin extends Pick<Caller, 'actingMember'> {
   /** Where the messages stand in a producer's stream. */
   place?: Pick<Submission, 'stream' | 'number' | 'after'>;
+  /** What `received` has found of the messages that they reply to. */
+  answerables?: Answerables;
 }
 
 /** The one way in for messages, whichever door they came through. */
 export class Intake {
   readonly allowances: Allowances;
+  readonly received: Received;
   private readonly tickets = new Tickets();
   private readonly outboxes = new Map<number, Outbox>();
   private readonly tidying = setInterval(() => this.closeIdleOutboxes(), outboxIdleMs);
@@ -35,6 +40,7 @@ export class Intake {
     private readonly lanes: Lanes,
   ) {
     this.allowances = new Allowances(core);
+    this.received = new Received(core);
     core.peers.handle('verdicts', this.tickets.redeem.bind(this.tickets));
   }
 
@@ -53,14 +59,10 @@ export class Intake {
    * Throws at once if the messages are refused; otherwise they are in line, behind those of earlier calls.
    * The promise rejects only with a retryable error, and the messages may then be published nonetheless.
    */
-  submit(
-    sender: Member,
-    channel: Channel,
-    contents: Contents,
-    { place, actingMember }: Origin = {},
-  ): Promise<SendAnswer> {
+  submit(sender: Member, channel: Channel, contents: Contents, origin: Origin = {}): Promise<SendAnswer> {
     this.checkRight(sender, channel);
-    const { headers, ids } = this.checkContents(sender, channel, contents, actingMember?.name);
+    const { place, actingMember } = origin;
+    const { headers, ids } = this.checkContents(sender, channel, contents, origin);
     const submission: Submission = {
       ...(place ?? { stream: loneStream(), number: 0, after: 0 }),
       channelId: channel.id,
@@ -97,7 +99,7 @@ export class Intake {
     sender: Member,
     channel: Channel,
     contents: Contents,
-    actingMember: string | undefined,
+    { actingMember, answerables }: Origin,
   ): { headers: Header[]; ids: SendAnswer['ids'] } {
     const { sizes, bodies } = contents;
     if (sizes.length === 0 || sizes.length > limits.batchMessages) {
@@ -112,7 +114,10 @@ export class Intake {
       offset += sizes[index] ?? 0;
       if (!previous || previous.given !== given) {
         previous = { given, checked: checkHeader(given) };
-        if (actingMember) previous.checked.marks = { actingMember };
+        if (actingMember) previous.checked.marks = { actingMember: actingMember.name };
+        const { reply } = previous.checked;
+        if (reply)
+          previous.checked = addressed(this.core.view, sender, channel, previous.checked, reply, answerables);
       }
       if (previous.checked.idempotencyKey === undefined) return previous.checked;
       const id = keyedId(sender.id, channel.id, previous.checked, bodies.subarray(start, offset));

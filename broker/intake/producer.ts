@@ -1,12 +1,14 @@
 import type { Caller } from '../../platform/http/route.js';
 import type { Contents } from '../../sdk/protocol/batch.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { limits } from '../../sdk/protocol/limits.js';
 import type { Numbering, SendAnswer } from '../../sdk/protocol/operations.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
 import { sliceOutcome } from '../journal/entry.js';
 import { producerStream } from '../journal/identity.js';
 import { entriesAbout, runsOf } from '../journal/lookup.js';
+import { type Answerables, idsAnswered } from '../replies/received.js';
 import type { Intake } from './intake.js';
 
 /**
@@ -18,6 +20,8 @@ export class ProducerRound {
   private after = 0;
   private refusal: QuaysideError | undefined;
   private latest: Promise<unknown> = Promise.resolve();
+  /** Set once there has been a reply, whose request may have to be looked up; later batches line up behind that. */
+  private lookUp: Promise<Answerables> | undefined;
 
   constructor(
     private readonly core: Core,
@@ -26,7 +30,12 @@ export class ProducerRound {
   ) {}
 
   send(sender: Caller, channelName: string, numbering: Numbering, contents: Contents): Promise<SendAnswer> {
-    const own = this.submit(sender, channelName, numbering, contents);
+    const ids = idsAnswered(contents.headers.slice(0, limits.batchMessages));
+    if (this.lookUp || ids.length > 0)
+      this.lookUp = Promise.resolve(this.lookUp).then(() => this.intake.received.find(sender.id, ids));
+    const submit = (answerables?: Answerables): Promise<SendAnswer> =>
+      this.submit(sender, channelName, numbering, contents, answerables);
+    const own = this.lookUp?.then(submit) ?? submit();
     own.catch(ignore);
     const answer = this.latest.then(() => own);
     this.latest = answer;
@@ -38,6 +47,7 @@ export class ProducerRound {
     channelName: string,
     numbering: Numbering,
     contents: Contents,
+    answerables: Answerables | undefined,
   ): Promise<SendAnswer> {
     if (this.refusal) throw this.refusal;
     const { view } = this.core;
@@ -49,7 +59,11 @@ export class ProducerRound {
       const channel = view.channelNamed(channelName);
       stream = producerStream(senderId, channel.id, producer);
       const place = { stream, number, after: this.after };
-      answer = this.intake.submit(view.member(senderId), channel, contents, { place, actingMember });
+      answer = this.intake.submit(view.member(senderId), channel, contents, {
+        place,
+        actingMember,
+        answerables,
+      });
       this.after = number + count;
     } catch (error) {
       if (!(error instanceof QuaysideError)) throw error;

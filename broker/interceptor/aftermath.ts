@@ -53,6 +53,10 @@ export class Aftermath {
     this.dispatched.push({ channelId, batch, approved: true, dueInSeconds: 0, stage, enabledId });
   }
 
+  post(postings: Posting[]): void {
+    this.notices.push(...postings);
+  }
+
   /** The owner gets one notice for each extension, with the first reason. */
   fail({ by, reason }: Cause, ids: string[]): void {
     const failure = this.failures.get(by) ?? { reason, count: 0, ids: [] };

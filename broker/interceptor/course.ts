@@ -1,13 +1,16 @@
 import { passedOn } from '../../extensions/engine/content.js';
+import type { Dispatch, Effects } from '../../extensions/engine/context.js';
 import type { Link } from '../../extensions/engine/link.js';
 import { Passage, type Stop } from '../../extensions/engine/passage.js';
 import type { Trial } from '../../extensions/engine/trial.js';
-import { type Batch, headerAt } from '../../sdk/protocol/batch.js';
+import { type Batch, headerAt, sliceBatch } from '../../sdk/protocol/batch.js';
 import { describeMessage } from '../../sdk/protocol/envelope.js';
 import type { Header } from '../../sdk/protocol/header.js';
 import { noticeSender } from '../../sdk/protocol/notices.js';
 import { rejection } from '../journal/entry.js';
 import type { PendingStage, Terms } from '../journal/pending.js';
+import { unanswered } from '../replies/failures.js';
+import { divide, needsProvider, withoutCaller } from '../replies/ways.js';
 import type { Release } from './due.js';
 import type { ChannelPlan } from './plan.js';
 import { published, type Ruling } from './ruling.js';
@@ -24,11 +27,14 @@ export interface Standing {
 }
 
 const awaitingOwner: Ruling = { status: 'held', terms: { approved: false } };
+const relayed: Ruling = { status: 'relayed' };
 const awaitingTurn: Ruling = { status: 'held', terms: { approved: true } };
 
 /** Takes the messages of one batch through a channel's admit steps, its moderation and its publish steps. */
 export class Course {
   private readonly sentAt: string;
+  /** The copies of the message in hand that other channels' extensions take. */
+  private tapped: Dispatch[] = [];
   private bodies: Buffer[] | undefined;
 
   constructor(
@@ -49,19 +55,23 @@ export class Course {
     if ('terms' in ruling && !ruling.terms.approved) plan.undecidedSenders.add(batch.senderId);
     if (ruling.status === 'rejected' && standing.carrier)
       return { ...ruling, alsoTell: standing.carrier.owner.id };
-    return ruling;
+    const isAwaited = ruling.status === 'published' && headerAt(batch, index).reply?.address !== undefined;
+    if (!isAwaited || standing.stage === 'numbering') return ruling;
+    return ruling === published ? relayed : { ...ruling, status: 'relayed' };
   }
 
   private rule(index: number): Ruling {
     const { plan, batch, standing } = this;
     const header = headerAt(batch, index);
+    if (standing.stage === 'numbering') return published;
     if (asksForScheduling(header) && !standing.released && !plan.chain.traits.isScheduled) {
       const detail = `priority and deliverAt need the extension scheduling, which is not enabled on ${plan.channel.name}`;
       return { status: 'rejected', outcome: rejection(1, 'scheduling', detail) };
     }
     if (!plan.chain.hasSteps && standing.stage !== 'inflow') {
       if (standing.isModerated) return awaitingOwner;
-      return this.isBehindEarlier ? awaitingTurn : published;
+      if (this.isBehindEarlier) return awaitingTurn;
+      return header.request ? this.publishRequest(index) : published;
     }
     const body = this.bodyAt(index);
     const passage = new Passage(this.trial, { header, body }, (revised) =>
@@ -74,10 +84,47 @@ export class Course {
     );
     if (batch.sender === noticeSender && plan.channel.kind === 'mailbox') return this.passNotice(passage);
     const fate = this.pass(passage);
-    plan.aftermath.add(batch, passage.effects);
-    const { content } = passage;
-    if (content.header === header || 'outcome' in fate) return fate;
-    return { ...fate, header: content.header, body: content.body === body ? undefined : content.body };
+    const { content, effects } = passage;
+    const revised = header.request ? this.direct(index, content.header, fate, effects) : content.header;
+    for (const copy of this.tapped.splice(0)) plan.aftermath.dispatch(batch, copy, 'inflow');
+    plan.aftermath.add(batch, effects);
+    if (revised === header || 'outcome' in fate) return fate;
+    return { ...fate, header: revised, body: content.body === body ? undefined : content.body };
+  }
+
+  /** On a channel without steps. */
+  private publishRequest(index: number): Ruling {
+    const header = headerAt(this.batch, index);
+    const reason = this.whyUnserved(header);
+    if (reason !== undefined) return { status: 'rejected', outcome: rejection(1, 'readers', reason) };
+    const revised = this.direct(index, header, published, []);
+    return revised === header ? published : { ...published, header: revised };
+  }
+
+  /** Answers a request with a step's error, or else divides it among the ways it goes. Returns its header. */
+  private direct(index: number, header: Header, fate: Ruling, effects: Effects[]): Header {
+    const { plan, batch } = this;
+    const copies = [
+      ...this.tapped,
+      ...effects.flatMap(({ dispatches }) => dispatches.filter(({ isCopy }) => isCopy)),
+    ];
+    const error = effects.find((counted) => counted.error)?.error;
+    // A rejection is an answer too.
+    if ('outcome' in fate) return withoutCaller(header, copies);
+    if (error) {
+      plan.aftermath.post(unanswered(sliceBatch(batch, index, index + 1), error));
+      return withoutCaller(header, copies);
+    }
+    if (fate.status !== 'published') return divide(header, copies, 1);
+    const all = plan.recipientsOf(batch, 'all');
+    const asked = needsProvider(header) ? plan.recipientsOf(batch, 'providers') : all;
+    return divide(header, copies, asked.length, asked.length < all.length ? asked : undefined);
+  }
+
+  private whyUnserved(header: Header): string | undefined {
+    const { plan, batch } = this;
+    if (!needsProvider(header) || plan.recipientsOf(batch, 'providers').length > 0) return undefined;
+    return `Nobody is receiving from ${plan.channel.name} at the moment`;
   }
 
   private pass(passage: Passage): Ruling {
@@ -107,17 +154,14 @@ export class Course {
   private publish(passage: Passage): Ruling {
     const { plan, batch } = this;
     const { links, taps } = plan.chain;
-    const reason = taps.length > 0 ? undefined : plan.whyUnread(batch);
+    const reason =
+      taps.length > 0 ? undefined : (this.whyUnserved(passage.content.header) ?? plan.whyUnread(batch));
     const stop = passage.pass('publish', links, reason === undefined ? undefined : { by: 'readers', reason });
     if (stop) return this.stopped(passage, stop, 'publication');
     for (const tap of taps) {
       const { message, content } = passage;
       const copy = { header: passedOn(content.header, tap, message), body: content.body };
-      plan.aftermath.dispatch(
-        batch,
-        { ...copy, channelId: tap.channel.id, enabledId: tap.id, isCopy: true },
-        'inflow',
-      );
+      this.tapped.push({ ...copy, channelId: tap.channel.id, enabledId: tap.id, isCopy: true });
     }
     return published;
   }

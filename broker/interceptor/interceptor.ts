@@ -6,6 +6,8 @@ import type { Lease } from '../cluster/lease.js';
 import type { Core } from '../core.js';
 import { loadAlarms } from '../extensions/state.js';
 import { surroundingsOf } from '../extensions/surroundings.js';
+import type { Providers } from '../replies/providers.js';
+import { needsProvider } from '../replies/ways.js';
 import { commit } from './commit.js';
 import { loadDue } from './due.js';
 import type { FanOut } from './fan-out.js';
@@ -41,6 +43,7 @@ export class Interceptor {
     private readonly core: Core,
     private readonly lease: Lease,
     private readonly fanOut: FanOut,
+    private readonly providers: Providers,
   ) {
     this.surroundings = surroundingsOf(core);
   }
@@ -72,7 +75,8 @@ export class Interceptor {
   async round(submissions: Submission[], due: Due): Promise<Round> {
     const trial = new Trial(this.surroundings);
     for (;;) {
-      const work = { submissions, ...(await this.loadDue(due, trial)) };
+      const rows = await this.loadDue(due, trial);
+      const work = { submissions, ...rows, providers: await this.findProviders(submissions, rows.releases) };
       const pass = await this.plan(trial, work);
       if (!(await this.commit(pass, trial))) continue;
 
@@ -91,7 +95,7 @@ export class Interceptor {
     }
   }
 
-  private async loadDue(due: Due, { now }: Trial): Promise<Omit<Work, 'submissions'>> {
+  private async loadDue(due: Due, { now }: Trial): Promise<Pick<Work, 'releases' | 'alarms'>> {
     const { chains, database, view } = this.core;
     const lane = this.lease.key;
     const { hasSteps, traits } = chains.on(lane);
@@ -101,6 +105,13 @@ export class Interceptor {
     const alarms = due.alarms ? await loadAlarms(database, lane, now, this.portion.size) : [];
     if (releases.length + alarms.length > 0) await view.catchUp();
     return { releases, alarms };
+  }
+
+  private async findProviders(submissions: Submission[], releases: Work['releases']): Promise<Set<number>> {
+    const asked = new Set<number>();
+    for (const { channelId, headers } of submissions) if (headers.some(needsProvider)) asked.add(channelId);
+    for (const { channelId, batch } of releases) if (batch.headers.some(needsProvider)) asked.add(channelId);
+    return this.providers.among([...asked].flatMap((channelId) => this.core.view.readersOf(channelId)));
   }
 
   private async plan(trial: Trial, work: Work): Promise<Pass> {

@@ -8,6 +8,7 @@ import type { Outcome } from '../../sdk/protocol/operations.js';
 import { type Entry, rejection, sequenceOf, sliceOutcome } from '../journal/entry.js';
 import { keyHashOf } from '../journal/identity.js';
 import { runsOf } from '../journal/lookup.js';
+import { whyNotReplyChannel } from '../replies/addressing.js';
 import { Course } from './course.js';
 import { type ChannelPlan, numberedAs } from './plan.js';
 import { append, type Precedents } from './precedents.js';
@@ -94,10 +95,16 @@ export class Judge {
     batch.headers.forEach((header, index) => {
       const { id } = header;
       if (id !== undefined && keysInRun.has(keyHashOf(id))) runs.end();
-      const repeated = id === undefined ? undefined : this.earlierUseOfKey(id);
+      const repeated = id === undefined ? undefined : this.earlierUseOfKey(id, header);
       if (repeated) runs.add({ status: 'repeat', outcome: repeated });
       else
-        runs.add(refused ?? refusal(this.checkAttachments(header, batch.senderId)) ?? course.decide(index));
+        runs.add(
+          refused ??
+            refusal(
+              this.checkAttachments(header, batch.senderId) ?? this.checkExchange(header, batch.senderId),
+            ) ??
+            course.decide(index),
+        );
       if (id !== undefined) keysInRun.add(keyHashOf(id));
     });
     runs.end();
@@ -114,6 +121,12 @@ export class Judge {
     );
   }
 
+  private checkExchange({ request, reply }: Header, senderId: number): Outcome | undefined {
+    const detail =
+      reply?.refusal ?? (request?.replyTo && whyNotReplyChannel(this.view, senderId, request.replyTo));
+    return detail ? rejection(1, 'rights', detail, 'forbidden') : undefined;
+  }
+
   private note(entry: Entry, judgement: Judgement): void {
     judgement.outcomes.push(entry.outcome);
     const first = sequenceOf(entry);
@@ -128,13 +141,15 @@ export class Judge {
     }
   }
 
-  private earlierUseOfKey(id: string): Outcome | undefined {
+  private earlierUseOfKey(id: string, { reply }: Header): Outcome | undefined {
     const uses =
       this.precedents.keys.get(keyHashOf(id))?.filter(({ outcome }) => !isAboutWrapping(outcome)) ?? [];
     const same = uses.find((use) => use.id === id);
     if (same) return same.outcome;
     const other = uses.find(({ outcome }) => outcome.status !== 'rejected');
-    const detail = `The idempotency key was used for ${other?.id ?? ''}, which has another body or other attachments`;
+    const detail = reply
+      ? `The reply was given already, as ${other?.id ?? ''}`
+      : `The idempotency key was used for ${other?.id ?? ''}, which has another body or other attachments`;
     return other && rejection(1, 'duplicates', detail, 'idempotency_conflict');
   }
 }

@@ -1,4 +1,5 @@
-import { messageOf } from '../../sdk/protocol/errors.js';
+import type { Batch } from '../../sdk/protocol/batch.js';
+import { messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import { Bell, ignore } from '../../sdk/protocol/waiting.js';
 import { silence } from '../amqp/line.js';
 import type { Queue } from '../amqp/topology.js';
@@ -6,6 +7,8 @@ import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { resolvePostponed } from '../journal/notices.js';
+import type { Providers } from '../replies/providers.js';
+import { Relay } from '../replies/relay.js';
 import { Docket } from './docket.js';
 import { loadUnconfirmed } from './due.js';
 import { FanOut } from './fan-out.js';
@@ -26,6 +29,8 @@ export class Lane implements Resident<Lane['calls']> {
   private readonly bell = new Bell();
   private readonly links: { close(): void }[] = [];
   private readonly probation: Probation;
+  /** Only mailboxes have one. */
+  private readonly relay: Relay | undefined;
   private inlet: Inlet | undefined;
   private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
   private readonly toAnnounce = new Set<number>();
@@ -44,23 +49,32 @@ export class Lane implements Resident<Lane['calls']> {
       this.toAnnounce.add(channelId);
       this.bell.ring();
     },
+    collect: async (collection: Parameters<Relay['collect']>[0]): Promise<{ batches: Batch[] }> => {
+      const batches = await this.relay?.collect(collection);
+      if (!batches || this.isStopped) throw unavailable('The work was interrupted');
+      return { batches };
+    },
   };
 
   constructor(
     private readonly core: Core,
     readonly lease: Lease,
+    private readonly providers: Providers,
     /** Queues that may have kept a run of this lane waiting. The next run takes them out, and deals with them. */
     private readonly suspects: Queue[],
   ) {
     this.probation = new Probation(core, (error) => this.fail(error));
     this.links.push(this.probation);
+    if (lease.key < 0)
+      this.links.push((this.relay = new Relay(core.database, lease.key, (error) => this.fail(error))));
     this.run()
       .catch((error: unknown) => this.fail(error))
       .finally(() => this.links.forEach((link) => link.close()));
   }
 
   get isIdle(): boolean {
-    return performance.now() - this.activeAt > idleMs && !this.hasWork && this.unacknowledged.length === 0;
+    const isEmpty = !this.hasWork && this.unacknowledged.length === 0 && (this.relay?.isEmpty ?? true);
+    return performance.now() - this.activeAt > idleMs && isEmpty;
   }
 
   expectDue({ rows, alarms }: Due): void {
@@ -96,7 +110,8 @@ export class Lane implements Resident<Lane['calls']> {
     const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
     this.links.push(publisher);
     const fanOut = new FanOut(this.core, publisher, this.probation, () => this.bell.ring());
-    const interceptor = new Interceptor(this.core, this.lease, fanOut);
+    const interceptor = new Interceptor(this.core, this.lease, fanOut, this.providers);
+    await this.relay?.ready;
     await interceptor.load({ lane: this.lease.key });
     const inlet = new Inlet(this.core, this.lease, publisher, this.bell, (fault) => this.fail(fault));
     this.links.push(inlet);
@@ -151,6 +166,8 @@ export class Lane implements Resident<Lane['calls']> {
     const submissions = docket.take(interceptor.portion.size, (channelId) => chains.on(channelId).hasSteps);
     const round = await interceptor.round(submissions, due);
     const judged = docket.settle(round.judgements);
+    for (const { channel, relayed } of round.plans)
+      for (const batch of relayed) this.relay?.add({ channelId: channel.id, batch });
 
     const confirms = Promise.all(
       round.plans.map(({ head, publications }) => fanOut.publish(head, publications)),

@@ -1,16 +1,21 @@
 import { LRUCache } from 'lru-cache';
 import { Routine } from '../../platform/routine.js';
+import type { Batch } from '../../sdk/protocol/batch.js';
+import type { Collection } from '../../sdk/protocol/operations.js';
+import { mailboxName } from '../../sdk/protocol/text.js';
 import { ignore, within } from '../../sdk/protocol/waiting.js';
 import type { Queue } from '../amqp/topology.js';
 import { Residents } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { prove } from '../journal/proven-queues.js';
+import { Providers } from '../replies/providers.js';
 import type { Due } from './interceptor.js';
 import { Lane } from './lane.js';
 import { laneOf } from './submission.js';
 
 /** Sees to it that every lane with work to do is running, on this gateway or another. */
 export class Lanes {
+  readonly providers: Providers;
   private readonly residents: Residents<Lane['calls'], Lane>;
   private readonly sweeping: Routine;
   private readonly touched = new LRUCache<number, true>({ max: 10_000, ttl: 1000 });
@@ -19,11 +24,12 @@ export class Lanes {
   private readonly toProve = new Set<number>();
 
   constructor(private readonly core: Core) {
+    this.providers = new Providers(core);
     const suspects = new Map<number, Queue[]>();
     this.residents = new Residents(core, 'lane', (lease) => {
       const ofLane = suspects.get(lease.key) ?? [];
       suspects.set(lease.key, ofLane);
-      return new Lane(core, lease, ofLane);
+      return new Lane(core, lease, this.providers, ofLane);
     });
     this.sweeping = new Routine('Looking for lanes with work', 1000, core.log, () => this.sweep());
   }
@@ -51,6 +57,14 @@ export class Lanes {
   /** Has a channel's interceptor tell its readers how far they should have got. */
   announce(channelId: number): Promise<void> {
     return this.residents.call(laneOf(this.core.view.channel(channelId)), 'announce', channelId);
+  }
+
+  /** The replies that wait for one of a member's callers, from the lane of its mailbox. */
+  async collect(memberId: number, collection: Collection): Promise<Batch[]> {
+    const { view } = this.core;
+    const mailbox = view.channelNamed(mailboxName(view.member(memberId).name));
+    return (await this.residents.call(laneOf(mailbox), 'collect', { ...collection, channelId: mailbox.id }))
+      .batches;
   }
 
   wake(): void {

@@ -17,6 +17,8 @@ export interface Work {
   submissions: Submission[];
   releases: Release[];
   alarms: Slot[];
+  /** Of the readers that synchronous requests among these would go to, those that have a provider. */
+  providers: ReadonlySet<number>;
 }
 
 export interface Pass {
@@ -46,6 +48,7 @@ export function makePass(
     const situation = {
       channel,
       readers: view.readersOf(id),
+      providers: work.providers,
       chain: chains.on(id),
       isOnProbation: lane.isOnProbation(id),
     };

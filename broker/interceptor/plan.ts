@@ -3,6 +3,7 @@ import type { Channel } from '../../admin-service/registry/entities.js';
 import type { Reader } from '../../admin-service/registry/view.js';
 import type { Recorded } from '../../extensions/built-in.js';
 import type { Batch } from '../../sdk/protocol/batch.js';
+import { failureOf } from '../../sdk/protocol/exchange.js';
 import { idsPerNotice, noticeSender } from '../../sdk/protocol/notices.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import { isAddressedTo } from '../delivery/entitlement.js';
@@ -12,6 +13,7 @@ import { loneStream } from '../journal/identity.js';
 import { type Posting, Tally } from '../journal/notices.js';
 import type { Terms, Waiting } from '../journal/pending.js';
 import { recordedAs } from '../journal/recording.js';
+import { unanswered } from '../replies/failures.js';
 import type { Aftermath } from './aftermath.js';
 import type { Head } from './head.js';
 import type { Run } from './ruling.js';
@@ -23,6 +25,8 @@ const rejectionNoticeDelaySeconds = 10;
 export interface Situation {
   channel: Channel;
   readers: readonly Reader[];
+  /** Has those of them that have a provider, if the round has a request that needs one. */
+  providers: ReadonlySet<number>;
   chain: Chain;
   /** Whether a queue on its path cannot be trusted with the only copy of a message. */
   isOnProbation: boolean;
@@ -49,6 +53,7 @@ export class ChannelPlan {
   readonly released: { position: number; sequence: number | null }[] = [];
   /** For the fan-out exchange, in order. */
   readonly publications: Batch[] = [];
+  readonly relayed: Batch[] = [];
   readonly waitingSenders: Set<number>;
   /** Senders of whom this plan leaves a message to the owner. */
   readonly undecidedSenders = new Set<number>();
@@ -95,6 +100,14 @@ export class ChannelPlan {
     return `Nobody could read the message: no other member has the right to read ${this.channel.name}`;
   }
 
+  /** The ids of the readers that a batch would go to: all of them, or those that have a provider. */
+  recipientsOf(batch: Batch, which: 'all' | 'providers'): number[] {
+    const { readers, providers } = this.situation;
+    return readers
+      .filter((reader) => isAddressedTo(reader, batch) && (which === 'all' || providers.has(reader.readerId)))
+      .map(({ readerId }) => readerId);
+  }
+
   /** Adds a run's fate to the plan, and returns its entry in the journal. */
   enter(run: Run, origin: Origin): Entry {
     const { fate, revised, received } = run;
@@ -113,6 +126,7 @@ export class ChannelPlan {
       ...verdict,
     };
     if (fate.status === 'published') this.keep(entry, run);
+    if (fate.status === 'relayed') entry.kept = this.relayed.at(-1);
     this.entries.push(entry);
     if (!isArrival) {
       origin.positions.forEach((position, index) =>
@@ -136,10 +150,15 @@ export class ChannelPlan {
     if ('outcome' in fate) {
       const outcome = sliceOutcome(fate.outcome, 0, count);
       if (fate.status !== 'absorbed') this.tellRejected(batch, outcome, origin, fate.alsoTell);
+      if (fate.status !== 'repeat') this.failRequests(batch, outcome, origin);
       return outcome;
     }
     if ('terms' in fate) {
       this.hold(batch, fate.terms, origin, fate.hasFailed);
+      return { count, status: fate.status };
+    }
+    if (fate.status === 'relayed') {
+      this.relayed.push(numberedAs(batch, 0));
       return { count, status: fate.status };
     }
     const sequence = this.lastSequence + 1;
@@ -176,10 +195,19 @@ export class ChannelPlan {
     if (alsoTell !== undefined && alsoTell !== batch.senderId)
       this.rejections.push({ to: { memberId: alsoTell }, notice });
     if (batch.sender === noticeSender) return;
+    this.tellSender({ to: { memberId: batch.senderId }, notice }, origin);
+  }
+
+  private failRequests(batch: Batch, outcome: Outcome, origin: Origin): void {
+    if (outcome.status !== 'rejected') return;
+    for (const posting of unanswered(batch, failureOf(outcome.problem))) this.tellSender(posting, origin);
+  }
+
+  private tellSender(posting: Posting, origin: Origin): void {
     const stream = loneStream();
     if ('postponed' in origin) origin.postponed.push(stream);
     const postponed = 'postponed' in origin ? { stream, seconds: rejectionNoticeDelaySeconds } : undefined;
-    this.rejections.push({ to: { memberId: batch.senderId }, notice, postponed });
+    this.rejections.push({ ...posting, postponed });
   }
 
   private countRecipients(batch: Batch): number {

@@ -6,6 +6,8 @@ import type { Terms } from '../journal/pending.js';
 
 export type Fate =
   | { status: 'published' }
+  /** A reply goes to the caller who waits for it, rather than into the mailbox. */
+  | { status: 'relayed' }
   | { status: 'held' | 'scheduled'; terms: Terms; hasFailed?: boolean }
   /** `alsoTell` is the member whose extension brought the message here. */
   | { status: 'rejected' | 'absorbed' | 'repeat'; outcome: Outcome; alsoTell?: number };

@@ -3,6 +3,7 @@ import type { Recorded } from '../../extensions/built-in.js';
 import type { Sql } from '../../platform/database.js';
 import type { Notice } from '../../sdk/protocol/notices.js';
 import type { Core } from '../core.js';
+import { failureCode, unanswered } from '../replies/failures.js';
 import { idsOf, insertEntries, rejection } from './entry.js';
 import { postNotices, Tally } from './notices.js';
 import { pendingColumns, type PendingRow, pendingTopic, stampsOf } from './pending.js';
@@ -161,10 +162,11 @@ async function end(
   await insertEntries(sql, entries);
   const tally = new Tally();
   for (const entry of entries) tally.add(entry.senderId, idsOf(entry));
-  await postNotices(
-    sql,
-    tally.postings((about) => endingNotice(channel, ending, about)),
-  );
+  const failure = { code: failureCode(ending.status), detail: ending.reason, rejectedBy: ending.by };
+  await postNotices(sql, [
+    ...tally.postings((about) => endingNotice(channel, ending, about)),
+    ...entries.flatMap((entry) => unanswered(entry, failure)),
+  ]);
   return entries.map((entry) => recordedAs(entry, entry.sender));
 }
 

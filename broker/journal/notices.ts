@@ -1,5 +1,6 @@
 import type { Sql } from '../../platform/database.js';
 import { messageId } from '../../sdk/protocol/batch.js';
+import type { Header } from '../../sdk/protocol/header.js';
 import { idsPerNotice, type Notice, noticeSender } from '../../sdk/protocol/notices.js';
 import { loneStream } from './identity.js';
 import { insertPending, pendingTopic, type Waiting } from './pending.js';
@@ -7,6 +8,8 @@ import { insertPending, pendingTopic, type Waiting } from './pending.js';
 export interface Posting {
   to: { memberId: number } | { channelId: number };
   notice: Notice;
+  /** For a notice that is the answer to a request. */
+  labels?: Pick<Header, 'correlationId' | 'reply'>;
   /** For a notice that may yet be called off, by the id that its stream gives it. */
   postponed?: { stream: string; seconds: number };
 }
@@ -21,7 +24,7 @@ export async function postNotices(sql: Sql, postings: Posting[]): Promise<void> 
      WHERE gateway.key = '${noticeSender}' AND gateway.ended_at IS NULL`,
     [postings.flatMap(({ to }) => ('memberId' in to ? [to.memberId] : []))],
   );
-  const waiting = postings.flatMap(({ to, notice, postponed }): Waiting[] => {
+  const waiting = postings.flatMap(({ to, notice, labels, postponed }): Waiting[] => {
     const channelId =
       'channelId' in to ? to.channelId : mailboxes.find((box) => box.memberId === to.memberId)?.channelId;
     if (!channelId || !mailboxes[0]) return [];
@@ -31,7 +34,7 @@ export async function postNotices(sql: Sql, postings: Posting[]): Promise<void> 
       sentAt: Date.now(),
       stream: postponed?.stream ?? loneStream(),
     };
-    const headers = [{ contentType: 'application/json', type: notice.type }];
+    const headers = [{ contentType: 'application/json', type: notice.type, ...labels }];
     const batch = { ...stamps, number: 0, headers, sizes: [bodies.length], bodies };
     return [{ channelId, batch, approved: true, dueInSeconds: postponed?.seconds ?? 0 }];
   });

@@ -8,9 +8,10 @@ export const pendingTopic = 'quayside_pending';
 
 /**
  * What a pending message has yet to pass first: its channel's `inflow` step; rights and moderation, as an `arrival`
- * from another channel; the admit steps once more, after a failure; or the publish steps.
+ * from another channel; the admit steps once more, after a failure; the publish steps; or none, as a reply that
+ * its caller did not take.
  */
-export type PendingStage = 'inflow' | 'arrival' | 'admission' | 'publication';
+export type PendingStage = 'inflow' | 'arrival' | 'admission' | 'publication' | 'numbering';
 
 export interface Terms {
   approved: boolean;

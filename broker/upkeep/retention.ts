@@ -66,7 +66,7 @@ const statements = [
 
   // Bodies that were kept for the history, or while their queues were on probation. Each may be a megabyte.
   `UPDATE journal SET parcel = NULL WHERE position IN (
-     SELECT position FROM journal WHERE parcel IS NOT NULL AND keep_until IS NULL
+     SELECT position FROM journal WHERE parcel IS NOT NULL AND keep_until IS NULL AND status <> 'relayed'
        AND recorded_at < now() - interval '1 minute' AND ${passedByAll} LIMIT 200) RETURNING 1`,
 
   `DELETE FROM parked_parcels USING readers

@@ -58,6 +58,9 @@ export function passedOn(
     id: undefined,
     priority: undefined,
     deliverAt: undefined,
+    request: header.request && { ...header.request, id: header.request.id ?? cause.id, among: undefined },
+    // A caller waits at its own mailbox only.
+    reply: header.reply && { ...header.reply, address: undefined },
     marks: { ...header.marks, via },
   };
 }

@@ -1,7 +1,8 @@
 import { invalid } from '../../sdk/protocol/errors.js';
-import { MiB } from '../../sdk/protocol/limits.js';
+import type { Failure } from '../../sdk/protocol/exchange.js';
+import { limits, MiB } from '../../sdk/protocol/limits.js';
 import type { Notice } from '../../sdk/protocol/notices.js';
-import { isText, mailboxName, textRule } from '../../sdk/protocol/text.js';
+import { isText, mailboxName, textRule, toText } from '../../sdk/protocol/text.js';
 import type { Context, Message, State } from '../contract.js';
 import type { Job } from '../task.js';
 import { type Content, contentOf, passedOn } from './content.js';
@@ -11,6 +12,7 @@ import type { Trial } from './trial.js';
 
 const keyBytes = 2000;
 const valueLength = 16 * MiB;
+const errorCodes = ['dead_lettered', 'no_provider', 'rejected'];
 
 /** A message for another channel: a copy, under its sender's name, or a new one. */
 export interface Dispatch extends Content {
@@ -24,6 +26,8 @@ export interface Effects {
   writes: Value[];
   dispatches: Dispatch[];
   notices: { to: { memberId: number }; notice: Notice }[];
+  /** What it has answered a request with. */
+  error?: Failure;
   /** It has asked for a finding that is not there yet, so the rest means nothing. */
   isWaiting: boolean;
 }
@@ -74,9 +78,21 @@ export function createContext(
       if ('failure' in result) throw new Error(result.failure);
       return result.finding as Finding;
     },
-    forward(channel) {
+    forward(channel, options) {
       if (!subject) throw new Error('There is no message to forward');
-      return dispatch(channel, subject, true);
+      const { header, body } = subject;
+      const request = options?.waits && header.request && ({ ...header.request, waits: true } as const);
+      return dispatch(channel, request ? { header: { ...header, request }, body } : subject, true);
+    },
+    replyWithError(code, reason) {
+      if (!errorCodes.includes(code))
+        throw invalid('The code of an error reply', `must be one of ${errorCodes.join(', ')}`);
+      if (subject?.header.request)
+        effects.error = {
+          code,
+          detail: toText(reason, limits.reasonLength),
+          rejectedBy: link.extension.name,
+        };
     },
     emit: (channel, draft) => dispatch(channel, contentOf(draft), false),
     notify(member, type, body) {

@@ -64,7 +64,8 @@ export class Passage {
         return stop;
       }
       effects.push(invocation.effects);
-      if (invocation.effects.dispatches.some(({ isCopy }) => isCopy)) this.isTaken = true;
+      if (invocation.effects.error ?? invocation.effects.dispatches.some(({ isCopy }) => isCopy))
+        this.isTaken = true;
       if (invocation.content) this.revise(invocation.content);
       if (invocation.verdict) this.heed(link, invocation.verdict);
     }

@@ -32,5 +32,8 @@ function unsignedInstruction(signed: Signed, message: SignedMessage): string | u
   if ((signed.deliverAt ?? null) !== (deliverAt ?? null)) return 'deliverAt';
   const signedMs =
     typeof signed.expiresInSeconds === 'number' ? Math.ceil(signed.expiresInSeconds * 1000) : 0;
-  return signedMs === Date.parse(expiresAt ?? sentAt) - Date.parse(sentAt) ? undefined : 'expiresInSeconds';
+  const givenMs = Date.parse(expiresAt ?? sentAt) - Date.parse(sentAt);
+  // A request also expires when its caller stops waiting.
+  const isCutShort = message.request?.synchronous && (signedMs === 0 || givenMs < signedMs);
+  return signedMs === givenMs || isCutShort ? undefined : 'expiresInSeconds';
 }

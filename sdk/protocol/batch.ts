@@ -78,6 +78,9 @@ export function headerWeight(header: Header): number {
   if (header.headers) weight += JSON.stringify(header.headers).length;
   if (header.attachments) weight += JSON.stringify(header.attachments).length;
   if (header.marks) weight += JSON.stringify(header.marks).length;
+  const { request, reply } = header;
+  if (request) weight += 160 + (request.replyTo ?? request.address?.caller ?? '').length;
+  if (reply) weight += 160 + reply.to.length;
   return weight;
 }
 

@@ -93,6 +93,8 @@ function attributesOf({ envelope, extra }: EventSource): Attributes {
     quaysideredelivered: envelope.redelivered,
     quaysideheaders: headers.length > 0 ? JSON.stringify(Object.fromEntries(headers)) : undefined,
     quaysideattachments: envelope.attachments.length > 0 ? JSON.stringify(envelope.attachments) : undefined,
+    quaysiderequest: envelope.request && JSON.stringify(envelope.request),
+    quaysidereply: envelope.reply && JSON.stringify(envelope.reply),
     quaysidemarks: envelope.marks && JSON.stringify(envelope.marks),
     ...extra,
   };

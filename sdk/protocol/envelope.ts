@@ -13,8 +13,10 @@ export function describeMessage(
 ): Description {
   const header = headerAt(batch, index);
   const expiry = expiryOf(batch, index);
+  const id = messageId(batch, index);
+  const { request, reply } = header;
   return {
-    id: messageId(batch, index),
+    id,
     channel,
     sender: batch.sender,
     sentAt,
@@ -31,6 +33,12 @@ export function describeMessage(
     priority: header.priority,
     deliverAt: header.deliverAt,
     signature: header.signature,
+    request: request && {
+      id: request.id ?? id,
+      synchronous: request.address !== undefined,
+      replyTo: request.replyTo,
+    },
+    reply: reply && { to: reply.to, isError: reply.isError ?? false, isInterim: reply.isInterim ?? false },
     marks: header.marks,
   };
 }
@@ -56,5 +64,7 @@ export function* unpackHandout<Unpacked>(
 
 export function expiryOf(batch: Pick<Batch, 'headers' | 'sentAt'>, index: number): number | undefined {
   const seconds = batch.headers[index]?.expiresInSeconds;
-  return seconds === undefined ? undefined : batch.sentAt + Math.ceil(seconds * 1000);
+  const deadline = batch.headers[index]?.request?.address?.deadline;
+  if (seconds === undefined) return deadline;
+  return Math.min(batch.sentAt + Math.ceil(seconds * 1000), deadline ?? Infinity);
 }

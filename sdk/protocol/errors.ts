@@ -21,7 +21,12 @@ export const errorCodes = {
   buffer_full: { status: 429, title: 'Too many sends are waiting', retryable: true },
   internal: { status: 500, title: 'The gateway failed', retryable: false },
   corrupted: { status: 502, title: 'The bytes do not match their checksum', retryable: false },
+  provider_error: { status: 502, title: 'The provider answered with an error', retryable: false },
+  dead_lettered: { status: 502, title: 'The request became a dead letter', retryable: false },
+  undelivered: { status: 502, title: 'The request was not delivered', retryable: false },
+  no_provider: { status: 503, title: 'Nobody is serving requests', retryable: false },
   unavailable: { status: 503, title: 'Not available at the moment', retryable: true },
+  timeout: { status: 504, title: 'No reply came in time', retryable: false },
 } as const;
 
 export type ErrorCode = keyof typeof errorCodes;
@@ -37,6 +42,8 @@ export interface ErrorDetails {
   rejectedBy?: string;
   /** The id of the message concerned. */
   id?: string;
+  /** The member that answered a request with an error, or gave it up. */
+  recipient?: string;
   /** How many messages a refused change would have discarded. */
   count?: number;
   /** The most messages that a rate limit lets through at once. */

@@ -1,4 +1,5 @@
 import { invalid } from './errors.js';
+import type { ReplyTerms, RequestTerms } from './exchange.js';
 import { limits } from './limits.js';
 import { isText, textRule } from './text.js';
 
@@ -43,6 +44,8 @@ export interface Header {
   deliverAt?: string;
   /** A JWS, which the extension `signing` checks. */
   signature?: string;
+  request?: RequestTerms;
+  reply?: ReplyTerms;
   marks?: Marks;
   /** Goes no further than intake, which puts `id` in its place. */
   idempotencyKey?: string;
@@ -71,6 +74,8 @@ export function checkHeader(candidate: unknown): Header {
   if (given.priority !== undefined) header.priority = checkPriority('priority', given.priority);
   if (given.deliverAt !== undefined) header.deliverAt = checkTime('deliverAt', given.deliverAt);
   if (given.signature !== undefined) header.signature = checkSignature('signature', given.signature);
+  if (given.request !== undefined) header.request = checkRequest(given.request);
+  if (given.reply !== undefined) header.reply = checkReply(given.reply);
   return header;
 }
 
@@ -140,6 +145,38 @@ function checkAttachments(value: unknown): AttachmentReference[] {
       sha256: checkField(`${field}.sha256`, given.sha256),
     };
   });
+}
+
+function checkRequest(value: unknown): RequestTerms {
+  const { replyTo, address, waits } = checkObject('request', value);
+  if (address === undefined) return replyTo === undefined ? {} : { replyTo: checkField('replyTo', replyTo) };
+  if (replyTo !== undefined) throw invalid('replyTo', 'cannot be given for a request whose caller waits');
+  const { caller, call, deadline } = checkObject('request.address', address);
+  return {
+    address: {
+      caller: checkField('request.address.caller', caller),
+      call: checkWhole('request.address.call', call),
+      deadline: checkWhole('request.address.deadline', deadline),
+    },
+    waits: waits === true || undefined,
+  };
+}
+
+function checkReply(value: unknown): ReplyTerms {
+  const { to, copy, isError, isInterim } = checkObject('reply', value);
+  if (isError === true && isInterim === true) throw invalid('interim', 'cannot be said of an error');
+  return {
+    to: checkField('reply.to', to),
+    copy: copy === undefined ? undefined : checkField('reply.copy', copy),
+    isError: isError === true || undefined,
+    isInterim: isInterim === true || undefined,
+  };
+}
+
+function checkWhole(field: string, value: unknown): number {
+  if (typeof value !== 'number' || !Number.isInteger(value) || value < 0 || value > 10 ** 14)
+    throw invalid(field, 'must be a whole number');
+  return value;
 }
 
 export function checkExpiry(field: string, value: unknown): number {

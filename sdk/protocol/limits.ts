@@ -13,6 +13,8 @@ export const limits = {
   nameLength: 100,
   signatureLength: 8192,
   reasonLength: 2000,
+  /** How long a caller may wait for a reply. */
+  timeoutMs: 600_000,
   visitorBodyBytes: 64 * KiB,
   jsonRequestBytes: 1 * MiB,
   /** A parcel is closed once it has passed this size. */

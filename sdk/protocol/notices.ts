@@ -4,6 +4,7 @@ import type { FeedsNotices } from './api/feeds.js';
 import type { AlliancesNotices } from './api/alliances.js';
 import type { RecipientStatus } from './api/messages.js';
 import type { ProcessNotices } from './api/process.js';
+import type { Failure } from './exchange.js';
 import type { Request } from './api/requests.js';
 import type { TrackingNotices } from './api/tracking.js';
 
@@ -37,6 +38,8 @@ export interface Notices
     status: RecipientStatus;
     reason: string;
   };
+  /** Comes as an error reply to the request. */
+  'quayside.message.unanswered': Failure;
   'quayside.subscription.gap': { channel: string; member: string; count: number };
   'quayside.subscription.stalled': {
     channel: string;

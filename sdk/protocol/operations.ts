@@ -6,7 +6,7 @@ export const socketPath = '/v1/socket';
 /** What became of a run of `count` consecutive messages. */
 export type Outcome = { count: number } & (
   | { status: 'published'; sequence: number; recipients: number }
-  | { status: 'held' | 'scheduled' | 'queued' }
+  | { status: 'held' | 'scheduled' | 'queued' | 'relayed' }
   | { status: 'rejected'; problem: Problem }
 );
 
@@ -40,9 +40,25 @@ export interface Handout extends Reading {
   failures: Record<number, number>;
 }
 
-/** The calls of the SDK's socket. `send` carries one batch, and the answer to `pull` any number. */
+/** A caller's call for the replies that have come for it, with what has become of those it was given, by id. */
+export interface Collection {
+  caller: string;
+  /** These reached the application. */
+  taken: string[];
+  /** These did not, and so go to the mailbox. */
+  declined: string[];
+  /** These are undecided, and need not be given again. */
+  holding: string[];
+  /** Whether to wait, for a second at most, if there are none. */
+  waits: boolean;
+}
+
+/** The calls of the SDK's socket. `send` carries one batch, and the answers to `pull` and `collect` any number. */
 export interface SocketOperations {
   send: { input: Numbering & { channel: string }; output: SendAnswer };
+  collect: { input: Collection; output: object };
+  /** The gateway's time, in milliseconds since 1970. */
+  time: { input: object; output: number };
   /** Checks the right to read, and takes nothing. */
   check: { input: { channel: string }; output: null };
   /**

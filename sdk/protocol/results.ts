@@ -29,3 +29,11 @@ export function resultsOf({ stream, ids, outcomes }: SendAnswer, number: number)
   }
   return results;
 }
+
+/** For a message that was sent alone. Throws if it was rejected. */
+export function onlyResultOf(answer: SendAnswer): Sent {
+  const [result] = resultsOf(answer, 0);
+  if (!result || result instanceof QuaysideError)
+    throw result ?? new Error('The interceptor gave no verdict');
+  return result;
+}

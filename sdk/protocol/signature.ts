@@ -16,6 +16,11 @@ export interface Signed extends Pick<Header, 'contentType' | 'type' | 'correlati
   body: string;
   headers?: string;
   attachments?: string;
+  /** The channel that a request names for its replies. */
+  replyTo?: string;
+  inReplyTo?: string;
+  isError?: true;
+  isInterim?: true;
   priority?: number;
   deliverAt?: string;
   expiresInSeconds?: number;
@@ -37,7 +42,7 @@ export type SignedMessage = Description & { body: Uint8Array };
 
 type Labels = Pick<
   Header | Description,
-  'contentType' | 'type' | 'correlationId' | 'orderingKey' | 'headers'
+  'contentType' | 'type' | 'correlationId' | 'orderingKey' | 'headers' | 'request' | 'reply'
 > & {
   attachments?: { name: string; contentType: string; sha256: string }[];
 };
@@ -58,6 +63,10 @@ export function signedPartOf(sender: string, channel: string, labels: Labels, bo
     orderingKey: labels.orderingKey ?? undefined,
     headers: digestOf(headers),
     attachments: digestOf(attachments ?? []),
+    replyTo: labels.request?.replyTo,
+    inReplyTo: labels.reply?.to,
+    isError: labels.reply?.isError || undefined,
+    isInterim: labels.reply?.isInterim || undefined,
   };
 }
 

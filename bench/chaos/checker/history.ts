@@ -25,7 +25,7 @@ interface Content {
 export interface Send extends Span, Content {
   kind: 'send';
   door: Door;
-  status: 'published' | 'held' | 'scheduled' | 'queued' | 'refused' | 'unknown';
+  status: 'published' | 'held' | 'scheduled' | 'queued' | 'relayed' | 'refused' | 'unknown';
   id?: string;
   sequence?: number;
 }

@@ -12,6 +12,8 @@ import type { DoorServices } from '../services.js';
 const defaultLeaseSeconds = 30;
 /** A long wait is made of short ones, since another gateway cannot be told that the client has gone. */
 const pollMs = 2000;
+/** A receiver counts as a provider for this long after a call, in which it is expected to make the next. */
+const betweenCallsMs = 5000;
 
 const verdicts = {
   acknowledge: 'Settle messages as done',
@@ -20,7 +22,7 @@ const verdicts = {
   reject: 'Give messages up, with a reason; they become dead letters',
 };
 
-export function receivingRoutes({ deliveries, view }: DoorServices): Route[] {
+export function receivingRoutes({ deliveries, intake, view }: DoorServices): Route[] {
   async function receive(
     caller: Caller,
     channel: string,
@@ -33,15 +35,16 @@ export function receivingRoutes({ deliveries, view }: DoorServices): Route[] {
     do {
       const { readerId } = deliveries.readerOf(caller.id, channel);
       const waitMs = Math.min(pollMs, deadline - performance.now());
-      const messages = present(
-        await deliveries.counters.call(readerId, 'borrow', { ...terms, waitMs }, signal),
-        ask.base64,
-      );
+      deliveries.providers.expect(readerId, Math.max(0, waitMs) + betweenCallsMs);
+      const loan = await deliveries.counters.call(readerId, 'borrow', { ...terms, waitMs }, signal);
+      const messages = present(loan, ask.base64);
+      if (messages.length > 0) deliveries.providers.expect(readerId, terms.leaseMs);
       // A member that changed while it waited may have logged out, so it must ask again.
       const isUnwanted = signal.aborted || view.member(caller.id).version !== memberVersion;
       if (isUnwanted && messages.length > 0)
         await settle(caller, channel, 'return', { receipts: messages.map(({ receipt }) => receipt) });
       if (isUnwanted) break;
+      intake.received.note(caller.id, readerId, loan.batches);
       if (messages.length > 0) return messages;
     } while (performance.now() < deadline);
     return [];
@@ -57,6 +60,7 @@ export function receivingRoutes({ deliveries, view }: DoorServices): Route[] {
     const given = body.receipts.map(parseReceipt);
     const claims = given.filter(({ reading }) => reading === `${view.state.incarnation}.${readerId}`);
     const leaseMs = (body.leaseSeconds ?? defaultLeaseSeconds) * 1000;
+    deliveries.providers.expect(readerId, verdict === 'extend' ? leaseMs : betweenCallsMs);
     const settlement = { verdict, claims, reason: body.reason ?? noReason, leaseMs };
     const stale = new Set(
       claims.length > 0 ? await deliveries.counters.call(readerId, 'settle', settlement) : [],

@@ -24,6 +24,24 @@ const description = {
   priority: Type.Optional(Count),
   deliverAt: Type.Optional(Time),
   signature: Type.Optional(Type.String()),
+  request: Type.Optional(
+    Type.Object(
+      {
+        id: Type.String({
+          description: 'The id that the requester knows, which a forwarded copy does not have',
+        }),
+        synchronous: Type.Boolean({ description: 'Whether the requester waits, until `expiresAt`' }),
+        replyTo: Type.Optional(Type.String({ description: 'The channel that replies go to' })),
+      },
+      { description: 'Present if the sender wants a reply' },
+    ),
+  ),
+  reply: Type.Optional(
+    Type.Object(
+      { to: Type.String(), isError: Type.Boolean(), isInterim: Type.Boolean() },
+      { description: 'Present if a recipient of the message `to`, or the gateway, answers it with this one' },
+    ),
+  ),
   marks: Type.Optional(
     Type.Unsafe<Marks>({
       type: 'object',
@@ -57,7 +75,7 @@ export type Envelope = Static<typeof Envelope>;
 
 export const Sent = Type.Object({
   id: Type.String(),
-  status: Type.Enum(['published', 'held', 'scheduled', 'queued']),
+  status: Type.Enum(['published', 'held', 'scheduled', 'queued', 'relayed']),
   sequence: Type.Optional(Count),
   recipients: Type.Optional(Type.Integer({ description: 'How many readers get it' })),
 });
@@ -142,7 +160,16 @@ export const Tracking = Type.Object({
   channel: Type.String(),
   sender: Type.String(),
   sentAt: Time,
-  status: Type.Enum(['published', 'held', 'scheduled', 'rejected', 'withdrawn', 'expired', 'absorbed']),
+  status: Type.Enum([
+    'published',
+    'held',
+    'scheduled',
+    'rejected',
+    'withdrawn',
+    'expired',
+    'absorbed',
+    'relayed',
+  ]),
   sequence: Type.Optional(Count),
   rejectedBy: Type.Optional(Type.String()),
   reason: Type.Optional(Type.String()),
