@@ -3,6 +3,7 @@ import { Writable } from 'node:stream';
 import { describe, expect, test } from '@jest/globals';
 import winston from 'winston';
 import { createLog } from '../../platform/log.js';
+import { answer, useEndpoints } from '../support/endpoint.js';
 import { password, unique } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 import { basic, expectProblem, HttpClient } from './client.js';
@@ -10,6 +11,7 @@ import { useScene } from './scene.js';
 
 const scene = useScene();
 const { system } = scene;
+const listen = useEndpoints();
 
 async function register() {
   const name = unique('member');
@@ -44,6 +46,25 @@ describe('the database', () => {
       expect(rows).not.toContain(secret);
       expect(rows).not.toContain(Buffer.from(secret).toString('hex'));
     }
+  });
+
+  test("holds a webhook's secrets only sealed, in the audit trail and the attempts too", async () => {
+    const member = await system.member('hooked');
+    const { url } = await listen((call) => answer(call, 401, {}, call.headers.authorization));
+    const bearerToken = unique('token');
+    const first = await member.webhooks.set(member.mailbox, { url, bearerToken });
+    const second = await member.webhooks.rotateSecret(member.mailbox);
+    await system.admin.send(member.mailbox, 'refused');
+    await eventually(async () =>
+      expect((await member.webhooks.get(member.mailbox)).failures).toBeGreaterThan(0),
+    );
+
+    const rows = await everyRow();
+    for (const secret of [bearerToken, first.secret!.slice(6), second.secret!.slice(6)]) {
+      expect(rows).not.toContain(secret);
+      expect(rows).not.toContain(Buffer.from(secret).toString('hex'));
+    }
+    await member.webhooks.remove(member.mailbox);
   });
 });
 
