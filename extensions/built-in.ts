@@ -5,7 +5,7 @@ import type { Log } from '../platform/log.js';
 import type { Tracking } from '../sdk/protocol/api/messages.js';
 import type { Batch, Contents } from '../sdk/protocol/batch.js';
 import type { Notice } from '../sdk/protocol/notices.js';
-import type { Directory, Extension } from './contract.js';
+import type { Context, Directory, Extension, Message } from './contract.js';
 import type { JournalPort } from './tracking/journal-port.js';
 
 /** What a built-in extension asks of the core for its channel. */
@@ -44,6 +44,19 @@ export interface Enabled<Settings = unknown> {
   settings: Settings;
 }
 
+/** A message that is not passing through its channel: a sample, or one that an extension has kept. */
+export interface Aside {
+  stamps: Omit<Batch, 'sizes' | 'bodies' | 'sequence'>;
+  body: Buffer;
+}
+
+/** What a step made of such a message. */
+export interface Tried<Result> {
+  result: Result;
+  /** Sends what the step forwarded or emitted, if the transaction commits. */
+  send(sql: Sql): Promise<void>;
+}
+
 /** What the gateway gives a built-in extension's routes and chores. */
 export interface Host {
   database: Database;
@@ -63,8 +76,23 @@ export interface Host {
     after: number,
     take: number,
   ): Promise<{ position: number; key: string; value: unknown }[]>;
+  /** Runs a step on messages, with the extension's present state, which it leaves as it is. Throws if the step fails. */
+  tryStep<Given extends Aside, Result>(
+    enabled: Enabled,
+    messages: Given[],
+    step: (message: Message, context: Context<object>, given: Given) => Result,
+  ): Promise<(Given & Tried<Result>)[]>;
   /** Sends notices to members' mailboxes, if the transaction commits. */
   notify(sql: Sql, postings: { to: { memberId: number }; notice: Notice }[]): Promise<void>;
+  /** Tells the senders of messages that an extension had kept that they have ended, if the transaction commits. */
+  tellUndelivered(
+    sql: Sql,
+    channelId: number,
+    messages: Aside['stamps'][],
+    fate: { status: 'discarded' | 'expired'; reason: string },
+  ): Promise<void>;
+  /** Those of the members whose mailbox has a webhook. */
+  withWebhook(memberIds: number[]): Promise<Set<number>>;
   journal: JournalPort;
   secretKey: string;
   log: Log;

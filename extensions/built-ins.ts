@@ -6,6 +6,7 @@ import encryption from './encryption/index.js';
 import history from './history/index.js';
 import policy from './policy/index.js';
 import processes from './process/index.js';
+import router from './router/index.js';
 import scheduling from './scheduling/index.js';
 import signing from './signing/index.js';
 import tracking from './tracking/index.js';
@@ -25,4 +26,5 @@ export const builtIns: BuiltIn[] = [
   processes,
   composition,
   policy,
+  router,
 ];

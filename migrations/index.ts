@@ -13,6 +13,7 @@ import { CreateReplies1798849000000 } from './1798849000000-create-replies.js';
 import { CreateFilters1798849000001 } from './1798849000001-create-filters.js';
 import { CreateFeeds1798849000002 } from './1798849000002-create-feeds.js';
 import { CreateWebhooks1798849000003 } from './1798849000003-create-webhooks.js';
+import { CreateRouter1798849000004 } from './1798849000004-create-router.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -28,6 +29,7 @@ const migrations = [
   CreateFilters1798849000001,
   CreateFeeds1798849000002,
   CreateWebhooks1798849000003,
+  CreateRouter1798849000004,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

@@ -131,7 +131,7 @@ export class Gateway {
     this.alliances = new Alliances(session);
     this.feeds = new Feeds(session);
     this.webhooks = new Webhooks(session);
-    this.router = new Router(session);
+    this.router = new Router(session, opener, this);
     this.cases = new Cases(session);
     this.sending = new Sending(connection, identity, settings);
     this.receiving = new Receiving(connection, opener);

@@ -63,3 +63,13 @@ export type {
   TrackedMessage,
   TrackingSettings,
 } from './protocol/api/tracking.js';
+export type {
+  Announcement,
+  Rerouted,
+  RoutedService,
+  RouterDeadLetter,
+  RouterMark,
+  Routing,
+  RoutingExplanation,
+  RoutingSample,
+} from './protocol/api/router.js';

@@ -4,6 +4,7 @@ import { PageOf, Paging } from '../../sdk/protocol/api/common.js';
 import { Case } from '../../sdk/protocol/api/process.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import type { Enabled, Host } from '../built-in.js';
+import { overseenChannel } from '../vertical/access.js';
 import { describeCase, keysOf, openPrefix, type Progress } from './case.js';
 import { definitionOf, type Settings } from './settings.js';
 
@@ -11,11 +12,7 @@ const base = '/v1/channels/{channel}/cases';
 
 export function caseRoutes(host: Host): Route[] {
   function processOn(name: string, caller: Caller): Enabled | undefined {
-    const channel = host.directory.channel(name);
-    if (!channel) throw new QuaysideError('not_found', `There is no channel ${JSON.stringify(name)}`);
-    if (!caller.isAdministrator && host.directory.ownerIdOf(channel.id) !== caller.id)
-      throw new QuaysideError('forbidden', 'Only the owner or an administrator may do this');
-    return host.enabledOn(channel.id, 'process');
+    return host.enabledOn(overseenChannel(host, caller, name).id, 'process');
   }
 
   function present({ channelId, settings }: Enabled, stored: unknown): Case {

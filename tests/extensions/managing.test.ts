@@ -7,9 +7,9 @@ import { useWorkbench } from './workbench.js';
 const { system, channelWith } = useWorkbench();
 
 describe('the repository', () => {
-  test('lists the twelve built-in extensions and the installed ones, saying which are verified', async () => {
+  test('lists the thirteen built-in extensions and the installed ones, saying which are verified', async () => {
     const available = await all((await system.member('anyone')).extensions.available());
-    expect(available.filter(({ builtIn }) => builtIn)).toHaveLength(12);
+    expect(available.filter(({ builtIn }) => builtIn)).toHaveLength(13);
     expect(available.filter(({ builtIn }) => !builtIn)).toMatchObject([
       { name: 'ration', kind: 'process', verified: true, settings: { required: ['most'] } },
       { name: 'stamp', verified: true },

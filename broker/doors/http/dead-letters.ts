@@ -3,6 +3,7 @@ import { notFound } from '../../../admin-service/registry/names.js';
 import { forbidden, requireOneOf } from '../../../admin-service/registry/rights.js';
 import type { Reader } from '../../../admin-service/registry/view.js';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { selectedIds } from '../../../platform/http/selection.js';
 import { jsonBody } from '../../../platform/json-body.js';
 import { loadPage } from '../../../platform/paging.js';
 import { Identifier, Input, PageOf, Paging, Text } from '../../../sdk/protocol/api/common.js';
@@ -142,9 +143,4 @@ export function deadLetterRoutes({ database, deliveries, presence, view }: DoorS
       },
     ),
   ];
-}
-
-function selectedIds({ ids, all }: api.DeadLetterSelection): string[] | undefined {
-  if (!ids && !all) throw invalid('ids', 'is required, unless all is true');
-  return ids;
 }

@@ -3,10 +3,10 @@ import { Enabling } from '../../../admin-service/extensions/enabling.js';
 import { hostChannel, hosts } from '../../../admin-service/extensions/hosts.js';
 import type { Channel } from '../../../admin-service/registry/entities.js';
 import { requireOwner } from '../../../admin-service/registry/rights.js';
-import { contentOf } from '../../../extensions/engine/content.js';
 import type { Link } from '../../../extensions/engine/link.js';
 import { Trial } from '../../../extensions/engine/trial.js';
 import { dryRun } from '../../../extensions/engine/dry-run.js';
+import { sampleContent } from '../../../extensions/sample.js';
 import { route, type Route } from '../../../platform/http/route.js';
 import { jsonBody } from '../../../platform/json-body.js';
 import { DryRun, DryRunResult } from '../../../sdk/protocol/api/extensions.js';
@@ -40,13 +40,13 @@ export function dryRunRoutes(services: DoorServices): Route[] {
         const channel = hostChannel(view, params);
         requireOwner(caller, channel);
         const links = extensions ? await propose(channel, extensions) : chains.on(channel.id).links;
-        const { body = '', bodyBase64, sender = caller.name, ...header } = message;
-        const content = contentOf({
-          ...header,
-          body: bodyBase64 === undefined ? body : Buffer.from(bodyBase64, 'base64'),
-        });
+        const { sender = caller.name } = message;
         const trial = new Trial(surroundingsOf(services));
-        const sample = { ...content, channel: channel.name, sender: view.memberNamed(sender).name };
+        const sample = {
+          ...sampleContent(message),
+          channel: channel.name,
+          sender: view.memberNamed(sender).name,
+        };
         const { status, steps, passage } = await trial.settle(() => dryRun(trial, links, sample));
 
         const { contentType, type, headers, marks, body: bytes } = passage.message;
