@@ -73,3 +73,4 @@ export type {
   RoutingExplanation,
   RoutingSample,
 } from './protocol/api/router.js';
+export type { SecretRotation, Webhook, WebhookAttempt, WebhookSettings } from './protocol/api/webhooks.js';

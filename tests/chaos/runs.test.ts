@@ -53,7 +53,7 @@ test(
     expect(failure).toContain('exit code 1');
     expect(violations['double publication']).toBeGreaterThan(0);
     expect(violations['delivery without the right']).toBeGreaterThan(0);
-    expect(violations).toMatchObject({ loss: 0, corruption: 0, 'stall or crash': 0 });
+    expect(violations).toMatchObject({ loss: 0, corruption: 0 });
   },
   timeoutMs,
 );

@@ -1,17 +1,30 @@
 import { unescape } from 'node:querystring';
 import { headerOf, type OutboundAnswer } from '../../../platform/outbound/client.js';
 import { retryAfterMs } from '../../../platform/outbound/retry-after.js';
+import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import type { WebhookAttempt } from '../../../sdk/protocol/api/webhooks.js';
 import { noReason } from '../../../sdk/protocol/text.js';
 
 /** What a server, or a proxy in front of it, says when it would have taken no message at all. */
 const unavailableStatuses = [429, 502, 503, 504];
+/** These find fault with the request itself, so that another attempt would get the same. */
+const refusalStatuses = [400, 409, 422];
+/** These concern the gateway's credentials, which are none of a requester's business. */
+const credentialStatuses = [401, 403, 407];
+
+export interface Reply {
+  contentType: string;
+  body: Buffer;
+  isError: boolean;
+}
 
 /** `failed` counts against the message, while `unavailable` is like a receiver that is absent. */
 export interface Verdict {
   outcome: WebhookAttempt['outcome'];
   error?: string;
   retryAfterMs?: number;
+  /** To be sent before the message is acknowledged. */
+  reply?: Reply;
 }
 
 export function readAnswer({ status, headers, body }: OutboundAnswer): Verdict {
@@ -25,4 +38,26 @@ export function readAnswer({ status, headers, body }: OutboundAnswer): Verdict {
     error: reason || `The endpoint answered ${status}${detail && `: ${detail}`}`,
     retryAfterMs: retryAfterMs(headers),
   };
+}
+
+/** The same for an answer to one message. If that is a request, the answer is its reply, unless 202 promises one. */
+export function readAnswerTo({ request }: Envelope, answer: OutboundAnswer): Verdict {
+  const verdict = readAnswer(answer);
+  const { status, headers, body } = answer;
+  if (!request || status === 202) return verdict;
+  const content = { contentType: headerOf(headers, 'content-type') || 'application/octet-stream', body };
+  if (verdict.outcome === 'acknowledged') return { ...verdict, reply: { ...content, isError: false } };
+
+  // A caller who waits is better served by any error than by further attempts.
+  const isProvidersError = request.synchronous
+    ? status >= 400 && !credentialStatuses.includes(status)
+    : refusalStatuses.includes(status);
+  if (verdict.outcome !== 'failed' || !isProvidersError) return verdict;
+  const { error = '' } = verdict;
+  const reply = body.length > 0 ? { ...content, isError: true } : errorReply(error);
+  return { outcome: 'acknowledged', error, reply };
+}
+
+export function errorReply(text: string): Reply {
+  return { contentType: 'text/plain; charset=utf-8', body: Buffer.from(text), isError: true };
 }

@@ -9,6 +9,7 @@ import type { Endpoint } from './endpoint.js';
 import { exchange, type Result } from './exchange.js';
 import { formats, type Messages } from './formats.js';
 import { recordFailure, recordRecovery } from './health.js';
+import { passReplyOn } from './replying.js';
 import { findWebhook, isCurrent, openEndpoint } from './store.js';
 
 /** A courier waits this long for another message before it ends. */
@@ -75,18 +76,26 @@ export class Courier {
 
   /** `endpoint` is the reason if it could not be unsealed, which the member is then shown like any other failure. */
   private async attempt(endpoint: Endpoint | string, messages: Messages, loan: Loan): Promise<Result> {
-    const { database, outbound, presence } = this.services;
-    const { readerId } = this.counter.dispatcher.terms();
+    const { database, intake, outbound, presence } = this.services;
+    const { signal } = this.breakingOff;
+    const { readerId, memberId } = this.counter.dispatcher.terms();
     presence.requireFresh();
+    intake.received.note(memberId, readerId, loan.batches);
     const startedAt = new Date().toISOString();
     const started = performance.now();
-    const result: Result =
+    const answered: Result =
       typeof endpoint === 'string'
         ? { outcome: 'unavailable', error: endpoint }
-        : await exchange(outbound, endpoint, messages, this.breakingOff.signal);
+        : await exchange(outbound, endpoint, messages, signal);
+    const durationMs = Math.round(performance.now() - started);
+    const result = await passReplyOn(
+      this.services,
+      { memberId, id: messages[0].envelope.id },
+      answered,
+      signal,
+    );
     const { outcome, status = null, error = null } = result;
     const messageIds = messages.map(({ envelope }) => envelope.id);
-    const durationMs = Math.round(performance.now() - started);
     await Promise.all([
       recordAttempt(database, readerId, { messageIds, startedAt, durationMs, status, outcome, error }),
       this.conclude(result, messages, loan),

@@ -4,7 +4,7 @@ import { holderOf } from '../../cluster/lease.js';
 import { Counter } from '../../delivery/counter.js';
 import type { DoorServices } from '../services.js';
 import { Courier } from './courier.js';
-import { findDue } from './store.js';
+import { findDue, withWorkingWebhook } from './store.js';
 
 const sweepMs = 250;
 const changeCall = 'webhook changed';
@@ -20,10 +20,11 @@ export class Couriers {
   private readonly sweeping: Routine;
 
   constructor(private readonly services: DoorServices) {
-    const { log, peers } = services;
+    const { database, deliveries, log, peers } = services;
     this.sweeping = new Routine('Looking for webhooks with work', sweepMs, log, (signal) =>
       this.sweep(signal),
     );
+    deliveries.providers.consult((readerIds) => withWorkingWebhook(database, readerIds));
     peers.handle(changeCall, (change: Change) => this.heed(change));
   }
 

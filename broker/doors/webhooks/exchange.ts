@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { type Outbound, type OutboundAnswer, OutboundError } from '../../../platform/outbound/client.js';
 import { limits } from '../../../sdk/protocol/limits.js';
 import { toText } from '../../../sdk/protocol/text.js';
-import type { Verdict } from './answer.js';
+import { errorReply, type Verdict } from './answer.js';
 import type { Endpoint } from './endpoint.js';
 import { formats, type Message, type Messages } from './formats.js';
 import { signatureHeaders } from './signature.js';
@@ -22,8 +22,8 @@ export async function exchange(
   const format = formats[endpoint.format];
   const { headers, body } = format.write(messages);
   const judge = (answer: OutboundAnswer): Result => {
-    const verdict = format.read(answer, messages);
-    return { ...verdict, status: answer.status, error: verdict.error && fitToShow(verdict.error, endpoint) };
+    const verdict = format.read({ ...answer, body: withoutToken(answer, endpoint) }, messages);
+    return { ...verdict, status: answer.status, error: verdict.error && toText(verdict.error, errorLength) };
   };
   try {
     const answer = await outbound.request({
@@ -46,9 +46,11 @@ export async function exchange(
       if (!signal.aborted) throw error;
       return { outcome: 'interrupted', error: 'The webhook was removed, or the gateway stopped' };
     }
+    const cause = toText(error.message, errorLength);
+    if (!error.head) return { outcome: 'unavailable', error: cause };
     // The status counts, whatever became of the body.
-    if (error.head) return judge({ ...error.head, body: Buffer.alloc(0) });
-    return { outcome: 'unavailable', error: fitToShow(error.message, endpoint) };
+    const result = judge({ ...error.head, body: Buffer.alloc(0) });
+    return result.reply ? { ...result, error: cause, reply: errorReply(cause) } : result;
   }
 }
 
@@ -61,7 +63,8 @@ function idOf(messages: Messages): string {
   return `batch_${hash('sha256', messages.map(ownId).join(), 'base64url')}`;
 }
 
-/** An error page may quote the request's headers. */
-function fitToShow(error: string, { bearerToken }: Endpoint): string {
-  return toText(bearerToken ? error.replaceAll(bearerToken, '(token)') : error, errorLength);
+/** An error page may quote the request's headers, and may go on to a requester. Latin-1 keeps every other byte. */
+function withoutToken({ status, body }: OutboundAnswer, { bearerToken }: Endpoint): Buffer {
+  if (status < 300 || !bearerToken) return body;
+  return Buffer.from(body.toString('latin1').replaceAll(bearerToken, '(token)'), 'latin1');
 }

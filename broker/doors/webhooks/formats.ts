@@ -1,7 +1,7 @@
 import type { OutboundAnswer } from '../../../platform/outbound/client.js';
 import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import { binaryEvent, eventBatch, structuredEvent } from '../../../sdk/protocol/cloudevents.js';
-import { readAnswer, type Verdict } from './answer.js';
+import { readAnswer, readAnswerTo, type Verdict } from './answer.js';
 import type { Endpoint } from './endpoint.js';
 import { envelopeHeaders } from './envelope-headers.js';
 
@@ -23,7 +23,7 @@ function singly(write: (message: Message) => ReturnType<Format['write']>): Forma
   return {
     messagesPerRequest: 1,
     write: ([message]) => write(message),
-    read: (answer) => readAnswer(answer),
+    read: (answer, [{ envelope }]) => readAnswerTo(envelope, answer),
   };
 }
 
@@ -31,5 +31,5 @@ export const formats: Record<Endpoint['format'], Format> = {
   raw: singly(({ envelope, body }) => ({ headers: envelopeHeaders(envelope), body })),
   'cloudevents-binary': singly(binaryEvent),
   'cloudevents-structured': singly(structuredEvent),
-  'cloudevents-batch': { messagesPerRequest: 100, write: eventBatch, read: (answer) => readAnswer(answer) },
+  'cloudevents-batch': { messagesPerRequest: 100, write: eventBatch, read: readAnswer },
 };

@@ -14,13 +14,13 @@ export interface StoredWebhook {
   retryAt: Date | null;
 }
 
-/** For a query that joins `webhooks` and `readers`. */
-const isResting = 'retry_at > now() AND coalesce(retry_sequence > settled_through, true)';
+/** When the pause after a failure ends, or null; for a query that joins `webhooks` and `readers`. */
+const pauseEnd = 'CASE WHEN coalesce(retry_sequence > settled_through, true) THEN retry_at END';
 
 export async function findWebhook(sql: Sql, readerId: number): Promise<StoredWebhook | undefined> {
   const [webhook] = await sql.query<StoredWebhook>(
     `SELECT reader_id AS "readerId", version, profile, sealed_endpoint AS "sealedEndpoint", webhooks.failures,
-       failing_since AS "failingSince", CASE WHEN ${isResting} THEN retry_at END AS "retryAt"
+       failing_since AS "failingSince", CASE WHEN ${pauseEnd} > now() THEN retry_at END AS "retryAt"
      FROM webhooks JOIN readers ON id = reader_id WHERE reader_id = $1`,
     [readerId],
   );
@@ -67,7 +67,7 @@ export async function removeWebhook(sql: Sql, readerId: number): Promise<boolean
 export async function findDue(sql: Sql, gatewayId: string): Promise<number[]> {
   const rows = await sql.query<{ id: number }>(
     `SELECT id FROM webhooks JOIN readers ON id = reader_id JOIN channel_heads AS head USING (channel_id)
-     WHERE head.last_sequence > settled_through AND ended_at IS NULL AND (${isResting}) IS NOT TRUE
+     WHERE head.last_sequence > settled_through AND ended_at IS NULL AND (${pauseEnd} > now()) IS NOT TRUE
        AND NOT EXISTS (SELECT FROM leases JOIN live_gateways ON live_gateways.id = gateway_id
          WHERE kind = 'reader' AND key = reader_id AND gateway_id <> $1)
      ORDER BY random()`,
@@ -80,13 +80,13 @@ export async function findDue(sql: Sql, gatewayId: string): Promise<number[]> {
  * Those of the readers that have a webhook which is not pausing after a failure. One that has failed counts again
  * soon after its pause, since only another message can show that it has recovered.
  */
-export async function withWorkingWebhook(sql: Sql, readerIds: number[]): Promise<Set<number>> {
+export async function withWorkingWebhook(sql: Sql, readerIds: number[]): Promise<number[]> {
   const rows = await sql.query<{ id: number }>(
-    `SELECT reader_id AS id FROM webhooks
-     WHERE reader_id = ANY ($1) AND (retry_at > now() - interval '1 s' AND retry_sequence IS NULL) IS NOT TRUE`,
+    `SELECT id FROM webhooks JOIN readers ON id = reader_id
+     WHERE reader_id = ANY ($1) AND (${pauseEnd} > now() - interval '1 s') IS NOT TRUE`,
     [readerIds],
   );
-  return new Set(rows.map(({ id }) => id));
+  return rows.map(({ id }) => id);
 }
 
 function placeOf(readerId: number): string {
