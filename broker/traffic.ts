@@ -9,6 +9,7 @@ import {
 } from './delivery/backlog.js';
 import { discard } from './delivery/dead-letters.js';
 import { type Addressee, failRequests, tallyParts, tellSenders } from './delivery/non-deliveries.js';
+import { awaitScreening } from './delivery/screening.js';
 import { laneOf } from './interceptor/submission.js';
 import { rejectAllWaiting } from './journal/held.js';
 import { postNotices } from './journal/notices.js';
@@ -78,6 +79,7 @@ export const trafficOf = (chains: Chains): Traffic => ({
     await discard(sql, addressee, reason);
   },
 
+  awaitScreening,
   describeBacklog,
 
   notify: (sql, to, notice) => postNotices(sql, [{ to, notice }]),

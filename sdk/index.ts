@@ -15,6 +15,7 @@ export type {
   Backlog,
   Channel,
   ChannelChange,
+  Filter,
   NewChannel,
   Right,
   Subscription,

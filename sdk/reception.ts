@@ -50,7 +50,9 @@ export class Reception {
       if (!verification && this.mustBeSigned(message))
         throw new QuaysideError(
           'bad_signature',
-          'The message is not signed, and its recipient requires that',
+          message.marks?.limited
+            ? 'The message was cut down to some fields, so it has no signature, and its recipient requires one'
+            : 'The message is not signed, and its recipient requires that',
         );
       if (verification?.status === 'invalid' && this.options.signatures !== 'report')
         throw new QuaysideError('bad_signature', verification.reason);

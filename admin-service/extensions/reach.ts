@@ -1,6 +1,7 @@
 import type { Link } from '../../extensions/engine/link.js';
 import type { Repository } from '../../extensions/repository.js';
 import type { Channel, EnabledExtension } from '../registry/entities.js';
+import { filteringOf } from '../registry/filters.js';
 import { nameKey } from '../registry/names.js';
 import { writeAccess } from '../registry/rights.js';
 import type { RegistryView } from '../registry/view.js';
@@ -40,8 +41,11 @@ export function reachOf(view: RegistryView, repository: Repository, choice: Choi
     sources(channel) {
       if (extensionsOn(channel).some((other) => other.extension.traits?.(other.settings).sealsBodies))
         return `${channel.name} is encrypted for its own readers`;
-      const mayRead = channel.ownerId === owner.id || view.subscription(channel.id, owner.id)?.readerId;
-      return !mayRead && `${owner.name} may not read ${channel.name}`;
+      if (channel.ownerId === owner.id) return false;
+      const reader = view.reader(view.subscription(channel.id, owner.id)?.readerId ?? 0);
+      if (!reader) return `${owner.name} may not read ${channel.name}`;
+      const isLimited = Boolean(filteringOf(view, reader)?.gates.length);
+      return isLimited && `${owner.name} may read only part of ${channel.name}`;
     },
   };
 

@@ -1,5 +1,6 @@
 import { EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
 import type { NewChannel, Right } from '../../sdk/protocol/api/channels.js';
+import type { Filter } from '../../sdk/protocol/api/filters.js';
 import type { MemberKey } from '../../sdk/protocol/api/keys.js';
 import type { Policy, Quotas } from '../../sdk/protocol/api/members.js';
 import type { Request, RequestStatus } from '../../sdk/protocol/api/requests.js';
@@ -8,6 +9,8 @@ export interface RegistryState {
   id: number;
   /** Keeps the queues of two installations apart on one RabbitMQ. */
   installation: string;
+  /** Goes into the ids that are derived from a body, and is shown to nobody. */
+  idSalt: string;
   incarnation: number;
   version: number;
   policy: Policy;
@@ -46,6 +49,9 @@ export interface Subscription extends Versioned {
   paused: boolean;
   maxAttempts: number | null;
   maxBacklog: number | null;
+  filter: Filter | null;
+  imposedFilter: Filter | null;
+  fields: string[] | null;
   /** Set while the member reads, by its right or through an alliance. An alliance itself never does. */
   readerId: number | null;
   /** False if the member has no right of its own, and reads only through alliances. */
@@ -127,6 +133,7 @@ const versioned = {
 export const RegistryStates = entity<RegistryState>('registry', {
   id: 'integer',
   installation: 'text',
+  idSalt: 'text',
   incarnation: 'integer',
   version: 'bigint',
   policy: 'jsonb',
@@ -167,6 +174,9 @@ export const Subscriptions = entity<Subscription>('subscriptions', {
   paused: 'boolean',
   maxAttempts: 'integer',
   maxBacklog: 'integer',
+  filter: 'json',
+  imposedFilter: 'json',
+  fields: 'json',
   readerId: 'integer',
   isDirect: 'boolean',
   through: 'jsonb',

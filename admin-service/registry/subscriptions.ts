@@ -48,18 +48,26 @@ export async function subscribe(
   }
 
   const isDirect = terms.right !== undefined || (existing?.isDirect ?? true);
-  const fields = { ...terms, right, readerId, isDirect };
+  const changed = { ...terms, right, readerId, isDirect };
   if (existing) {
     const created = isDirect && !existing.isDirect;
-    return { subscription: await change.update(Subscriptions, existing, fields), created };
+    return { subscription: await change.update(Subscriptions, existing, changed), created };
   }
   const defaults = { moderation: 'owner', paused: false, maxAttempts: null, maxBacklog: null } as const;
+  // What the owner imposed outlasts a subscription, or leaving and asking again would lift it.
+  const earlier = await change.manager.findOne(Subscriptions, {
+    where: { channelId: channel.id, memberId },
+    order: { id: 'DESC' },
+  });
   const subscription = await change.insert(Subscriptions, {
     channelId: channel.id,
     memberId,
     through: [],
+    filter: null,
+    imposedFilter: earlier?.imposedFilter ?? null,
+    fields: earlier?.fields ?? null,
     ...defaults,
-    ...fields,
+    ...changed,
   });
   return { subscription, created: true };
 }

@@ -19,6 +19,8 @@ export interface Traffic {
   countUndelivered(sql: Sql, readerId: number): Promise<number>;
   /** Discards what is undelivered, and tells its senders. */
   endReading(sql: Sql, readerId: number, reason: string): Promise<void>;
+  /** Gives the filters with this key a moment to catch up. Unlike the others, it is called outside a transaction. */
+  awaitScreening(sql: Sql, readerId: number, key: string): Promise<void>;
   describeBacklog(sql: Sql, channel: Channel, readerId: number | null): Promise<Backlog>;
   /** Sends a notice, to a member's mailbox or a pre-defined channel, if the transaction commits. */
   notify(sql: Sql, to: { memberId: number } | { channelId: number }, notice: Notice): Promise<void>;

@@ -104,6 +104,10 @@ export class RegistryView {
     return this.readersById.get(readerId);
   }
 
+  allReaders(): Reader[] {
+    return [...this.readersById.values()];
+  }
+
   readersOf(channelId: number): readonly Reader[] {
     let readers = this.readersByChannel.get(channelId);
     if (!readers) {

@@ -11,15 +11,16 @@ import {
   type Subscription,
   Subscriptions,
 } from '../registry/entities.js';
+import { checkFilterTerms, filteringOf } from '../registry/filters.js';
 import { grant, revoke } from '../registry/grants.js';
-import { requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
+import { forbidden, requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
 import { findSubscription } from '../registry/subscriptions.js';
 import type { AdminServices } from './services.js';
 
 const path = '/v1/channels/{channel}/subscriptions/{member}';
-const subscribersOwnTerms = ['paused', 'maxAttempts'];
+const subscribersOwnTerms = ['paused', 'maxAttempts', 'filter'];
 
-export function subscriptionRoutes({ registry, view, sql }: AdminServices): Route[] {
+export function subscriptionRoutes({ chains, registry, view, sql }: AdminServices): Route[] {
   const present = (subscription: Subscription): api.Subscription => ({
     channel: view.channel(subscription.channelId).name,
     member: view.member(subscription.memberId).name,
@@ -28,6 +29,9 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
     paused: subscription.paused,
     maxAttempts: subscription.maxAttempts,
     maxBacklog: subscription.maxBacklog,
+    filter: subscription.filter,
+    imposedFilter: subscription.imposedFilter,
+    fields: subscription.fields,
     since: subscription.createdAt.toISOString(),
     ...(subscription.through.length > 0 && {
       through: subscription.through.map((id) => view.member(id).name),
@@ -52,6 +56,20 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
     return loadPage(query, load, ({ id }) => id, present);
   };
 
+  /** What a filter is about to drop must not count as backlog. */
+  const awaitScreening = async (
+    caller: Caller,
+    names: { channel: string; member: string },
+  ): Promise<void> => {
+    const channel = view.findChannel(names.channel);
+    const member = view.findMember(names.member);
+    if (!channel || !member || !(caller.isAdministrator || [member.id, channel.ownerId].includes(caller.id)))
+      return;
+    const reader = view.reader(view.subscription(channel.id, member.id)?.readerId ?? 0);
+    const rules = reader && filteringOf(view, reader);
+    if (rules) await registry.traffic.awaitScreening(sql, reader.readerId, rules.key);
+  };
+
   return [
     route(
       {
@@ -59,13 +77,14 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
         path,
         operationId: 'changeSubscription',
         summary:
-          'Subscribe a member or change its terms (owner); a subscriber may set paused and maxAttempts',
+          'Subscribe a member or change its terms (owner); a subscriber may set paused, maxAttempts and filter',
         access: 'member',
         query: Force,
         body: api.SubscriptionChange,
         responses: { 200: api.Subscription, 201: api.Subscription },
       },
       async ({ caller, params, query, body }) => {
+        if (body.right === 'write') await awaitScreening(caller, params);
         const { subscription, created } = await registry.change(async (change) => {
           const channel = await change.channel(params.channel);
           const member = await change.memberOrAlliance(params.member);
@@ -75,6 +94,12 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
             requireOwner(caller, channel);
             requireOrdinary(channel);
           }
+          if (body.filter !== undefined) {
+            if (member.id !== caller.id)
+              throw forbidden('Only the subscriber sets its filter; the owner sets imposedFilter');
+            requireOrdinary(channel);
+          }
+          await checkFilterTerms(body, chains.on(channel.id).traits.sealsBodies === true);
           // Without terms, the owner means "subscribe", also for a member that reads through an alliance.
           const isPlainGrant = caller.id === channel.ownerId && Object.keys(body).length === 0;
           const terms = isPlainGrant && existing ? { right: existing.right } : body;
@@ -101,6 +126,7 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
           member,
           view.subscription(channel.id, member.id),
         );
+        await awaitScreening(caller, params);
         const backlog = await registry.traffic.describeBacklog(sql, channel, subscription.readerId);
         // A handler's error may quote the message, or the subscriber's own data.
         if (caller.id !== member.id) delete backlog.blocking?.error;
@@ -118,6 +144,7 @@ export function subscriptionRoutes({ registry, view, sql }: AdminServices): Rout
         responses: { 204: 'nothing' },
       },
       async ({ caller, params, query }) => {
+        await awaitScreening(caller, params);
         await registry.change(async (change) => {
           const channel = await change.channel(params.channel);
           const member = await change.memberOrAlliance(params.member);

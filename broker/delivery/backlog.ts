@@ -36,6 +36,16 @@ export async function countUnsettled(
   return onlyRow(rows).count;
 }
 
+/** Leaves out what the filters with this key are about to judge. If they cannot go on, that counts too. */
+export async function countPassed(sql: Sql, readerId: number, key: string): Promise<number> {
+  const rows = await sql.query<{ count: number }>(
+    `SELECT coalesce(sum(upper(part) - lower(part)), 0)::bigint AS count ${unsettled} AND screening->>'key' = $2
+       AND (upper(part) - 1 <= (screening->>'through')::bigint OR (screening->>'haltedAt')::bigint = settled_through)`,
+    [readerId, key],
+  );
+  return onlyRow(rows).count;
+}
+
 /** Leaves out replayed copies, of which senders are not told. */
 export async function countUnsettledBySender(
   sql: Sql,

@@ -3,6 +3,7 @@ import { unavailable } from '../../sdk/protocol/errors.js';
 import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Lease } from '../cluster/lease.js';
+import type { Screening } from './screening.js';
 
 export interface Failure {
   attempts: number;
@@ -14,6 +15,7 @@ interface StoredCursor {
   settledAbove: Range[];
   handedThrough: number;
   failures: Record<number, Failure>;
+  screening: Screening | null;
 }
 
 type Write = StoredCursor & Pick<Lease, 'key' | 'epoch'>;
@@ -24,6 +26,7 @@ export class Cursor {
   readonly settled: RangeSet;
   readonly failures: Map<number, Failure>;
   handedThrough: number;
+  screening: Screening | null;
   /** What PostgreSQL has of `settled.through`. */
   storedThrough: number;
   readonly commit = coalesce(() => this.write());
@@ -40,13 +43,14 @@ export class Cursor {
       Object.entries(stored.failures).map(([sequence, failure]) => [Number(sequence), failure]),
     );
     this.handedThrough = stored.handedThrough;
+    this.screening = stored.screening;
     this.storedThrough = stored.settledThrough;
   }
 
   static async load(writer: CursorWriter, lease: Lease): Promise<Cursor> {
     const rows = await writer.database.query<StoredCursor>(
       `SELECT settled_through AS "settledThrough", settled_above AS "settledAbove", handed_through AS "handedThrough",
-         failures FROM readers WHERE id = $1`,
+         failures, screening FROM readers WHERE id = $1`,
       [lease.key],
     );
     return new Cursor(writer, lease, onlyRow(rows));
@@ -70,6 +74,8 @@ export class Cursor {
       settledAbove: this.settled.toJSON().slice(1),
       handedThrough: this.handedThrough,
       failures: Object.fromEntries(this.failures),
+      // A copy, since the write may wait while more is judged.
+      screening: this.screening && structuredClone(this.screening),
     };
     try {
       await this.writer.write(write, this.effects.splice(0));
@@ -109,11 +115,11 @@ async function store(sql: Sql, writes: Write[]): Promise<Set<number>> {
   const rows = await sql.query<{ id: number }>(
     `WITH held AS (
        SELECT cursor.* FROM json_to_recordset($1) AS cursor (key integer, epoch bigint, "settledThrough" bigint,
-         "settledAbove" json, "handedThrough" bigint, failures json)
+         "settledAbove" json, "handedThrough" bigint, failures json, screening json)
        JOIN leases ON kind = 'reader' AND leases.key = ANY ($2) AND leases.key = cursor.key AND leases.epoch = cursor.epoch
        FOR SHARE OF leases)
      UPDATE readers SET settled_through = "settledThrough", settled_above = "settledAbove",
-       handed_through = "handedThrough", failures = held.failures
+       handed_through = "handedThrough", failures = held.failures, screening = held.screening
      FROM held WHERE id = held.key AND id = ANY ($2) AND ended_at IS NULL RETURNING id`,
     [JSON.stringify(writes), writes.map(({ key }) => key)],
     'cursors',

@@ -44,6 +44,7 @@ export class Dispatcher {
     const events = {
       loaded: (batch: Batch) => this.skipUnlessAddressed(batch),
       lost: (range: Range) => this.lose(range),
+      commit: () => this.commit(),
     };
     this.supply = new Supply({ core, ...commons, reader, cursor, bell: this.bell, ...events });
   }
@@ -85,8 +86,10 @@ export class Dispatcher {
     if (!last) return delivery;
     cursor.handedThrough = Math.max(cursor.handedThrough, sequencesOf(last)[1]);
     this.supply.servedAt = performance.now();
+    const { key } = this.supply.screen;
     await this.commit();
     this.terms();
+    if (this.supply.screen.key !== key) throw unavailable('The filter has changed');
     this.core.presence.requireFresh();
     return delivery;
   }

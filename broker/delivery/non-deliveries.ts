@@ -46,7 +46,8 @@ export async function recordNonDeliveries(
     [addressee.readerId, fate.status, fate.reason, JSON.stringify(parts.map(({ range }) => range))],
   );
   await failRequests(sql, addressee, parts, fate);
-  await tellSenders(sql, addressee, tallyParts(parts), fate);
+  // To be filtered out is no mishap, and may be the lot of most messages.
+  if (fate.status !== 'filtered') await tellSenders(sql, addressee, tallyParts(parts), fate);
 }
 
 /** Keeps a single message, so that it can be inspected and redriven. */

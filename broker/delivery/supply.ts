@@ -5,10 +5,12 @@ import type { Bell } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
 import type { Budget, Tenant } from './budget.js';
 import type { Cursor } from './cursor.js';
+import { Screen } from './screen.js';
 import type { SharedParcels } from './shared-parcels.js';
 import { Window, type WindowEvents } from './window.js';
 
 const reopenMs = 500;
+const unattendedMs = 250;
 
 export interface Credit {
   maxMessages: number;
@@ -27,20 +29,30 @@ interface SupplyOptions extends Commons, Pick<WindowEvents, 'loaded' | 'lost'> {
   cursor: Cursor;
   /** Rung when there may be more to hand out. */
   bell: Bell;
+  commit: () => Promise<void>;
 }
 
 /** A reader's unsettled messages, through a window that is opened whenever they are wanted and there is none. */
 export class Supply implements Tenant {
   servedAt = performance.now();
   window: Window | undefined;
+  readonly screen: Screen;
   private reopenAt = 0;
   private isClosed = false;
 
-  constructor(private readonly options: SupplyOptions) {}
+  constructor(private readonly options: SupplyOptions) {
+    this.screen = new Screen({
+      ...options,
+      readerId: options.reader.readerId,
+      window: () => this.window,
+      isUnattended: () => performance.now() - this.servedAt > unattendedMs,
+    });
+  }
 
-  /** Whether everything up to a sequence has been loaded, or as much of it as fits. */
+  /** Whether everything up to a sequence has been loaded and filtered, or as much of it as fits. */
   reaches(sequence: number): boolean {
-    return this.window !== undefined && (this.window.next > sequence || this.window.isFull);
+    const { window, screen } = this;
+    return window !== undefined && (window.next > sequence || window.isFull) && screen.hasReached(sequence);
   }
 
   /** The unsettled messages from a sequence on, within the credit, and at least one if there is any. */
@@ -48,7 +60,7 @@ export class Supply implements Tenant {
     const collected: Batch[] = [];
     let count = 0;
     let bytes = 0;
-    for (const batch of this.open()?.batches ?? []) {
+    for (const batch of this.screen.passed(this.open()?.batches ?? [])) {
       const [start, end] = sequencesOf(batch);
       for (const [first, last] of this.options.cursor.settled.missing([Math.max(from, start), end])) {
         let sequence = first;
@@ -67,12 +79,12 @@ export class Supply implements Tenant {
     return collected;
   }
 
-  /** Waits until an unsettled message is in the window; undefined if it is settled meanwhile. */
+  /** Waits until an unsettled message is in the window, whole; undefined if it is settled or filtered meanwhile. */
   async fetch(sequence: number): Promise<Batch | undefined> {
     const deadline = performance.now() + 5000;
     while (!this.options.cursor.settled.has(sequence)) {
       const batch = this.open()?.batches.find((loaded) => contains(sequencesOf(loaded), sequence));
-      if (batch) return sliceSequences(batch, [sequence, sequence]);
+      if (batch && this.screen.hasReached(sequence)) return sliceSequences(batch, [sequence, sequence]);
       if (this.isClosed || performance.now() > deadline)
         throw unavailable('RabbitMQ has not supplied the message');
       await this.options.bell.next(reopenMs);
@@ -94,6 +106,7 @@ export class Supply implements Tenant {
   }
 
   open(): Window | undefined {
+    this.screen.advance();
     if (this.window || this.isClosed || performance.now() < this.reopenAt) return this.window;
     const { core, budget, parcels, reader, cursor, bell, loaded, lost } = this.options;
     this.window = new Window(core, reader, cursor, {
@@ -102,6 +115,7 @@ export class Supply implements Tenant {
         parcels.decode(reader.channelId, bytes, core.view.readersOf(reader.channelId).length),
       loaded: (batch) => {
         loaded(batch);
+        this.screen.advance();
         bell.ring();
       },
       resized: (bytes) => budget.set(this, bytes),

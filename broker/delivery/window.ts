@@ -1,5 +1,6 @@
 import { type Batch, sequencesOf, sliceSequences } from '../../sdk/protocol/batch.js';
 import { MiB } from '../../sdk/protocol/limits.js';
+import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Arrival, Consumer } from '../amqp/consumer.js';
@@ -27,12 +28,14 @@ export interface WindowEvents {
  * It lasts as long as its consumer; everything unsettled comes again to the next window.
  */
 export class Window {
-  /** Consecutive, up to just before `next`. */
-  readonly batches: Batch[] = [];
+  /** In order, and with every unsettled message before `next`. */
+  batches: Batch[] = [];
   next: number;
   isClosed = false;
   private consumer: Consumer | undefined;
-  private unacknowledged: (Arrival & { last: number })[] = [];
+  private unacknowledged: (Arrival & Publication)[] = [];
+  /** Batches that hold on to nothing but their own bodies. */
+  private readonly shelved = new WeakSet<Batch>();
   private early: (Arrival & Publication)[] = [];
   private owedThrough = 0;
   private parkedThrough = 0;
@@ -67,8 +70,36 @@ export class Window {
     const through = this.cursor.storedThrough;
     while (this.batches[0] && sequencesOf(this.batches[0])[1] <= through) this.batches.shift();
     this.next = Math.max(this.next, through + 1);
-    for (const { last, acknowledge } of this.unacknowledged) if (last <= through) acknowledge();
-    this.unacknowledged = this.unacknowledged.filter(({ last }) => last > through);
+    for (const { range, acknowledge } of this.unacknowledged) if (range[1] <= through) acknowledge();
+    this.unacknowledged = this.unacknowledged.filter(({ range }) => range[1] > through);
+    this.advance();
+  }
+
+  /** Whether more is waiting in it than `shelve` should put into PostgreSQL. */
+  get isCrowded(): boolean {
+    return bytesOf(this.batches.flatMap((batch) => this.unsettledOf(batch))) >= refillBytes;
+  }
+
+  /** Parks the unsettled messages and acknowledges their parcels, so that those behind them can arrive. */
+  async shelve(): Promise<void> {
+    const parcels = this.unacknowledged.map((parcel) => ({
+      parcel,
+      rest: parcel.batches.flatMap((batch) => this.unsettledOf(batch)),
+    }));
+    // What is left out must be settled for good.
+    await this.cursor.commit();
+    for (const { parcel, rest } of parcels) {
+      if (rest.length > 0)
+        await park(this.core.database, this.reader.readerId, parcel.range, encodeParcel(null, rest));
+      this.unacknowledged = this.unacknowledged.filter((other) => other !== parcel);
+      parcel.acknowledge();
+    }
+    this.batches = this.batches.flatMap((batch) => {
+      if (this.shelved.has(batch)) return batch;
+      const copies = this.unsettledOf(batch).map((rest) => ({ ...rest, bodies: Buffer.from(rest.bodies) }));
+      for (const copy of copies) this.shelved.add(copy);
+      return copies;
+    });
     this.advance();
   }
 
@@ -113,21 +144,17 @@ export class Window {
 
   private loadEarly(): void {
     if (this.isClosed) return;
+    this.skipSettled();
     for (let parcel = this.early[0]; parcel && parcel.range[0] <= this.next; parcel = this.early[0]) {
       this.early.shift();
       if (parcel.range[1] <= this.cursor.storedThrough) parcel.acknowledge();
-      else
-        this.unacknowledged.push({
-          bytes: parcel.bytes,
-          acknowledge: parcel.acknowledge,
-          last: parcel.range[1],
-        });
+      else this.unacknowledged.push(parcel);
       this.load(parcel.batches);
     }
     const parcels = [...this.unacknowledged, ...this.early];
     this.events.resized(
       Math.max(
-        this.loadedBytes(),
+        bytesOf(this.batches),
         parcels.reduce((total, { bytes }) => total + bytes.length, 0),
       ),
     );
@@ -142,16 +169,22 @@ export class Window {
       this.next = last + 1;
       this.events.loaded(batch);
     }
+    this.skipSettled();
   }
 
-  private loadedBytes(): number {
-    return this.batches.reduce((total, { bodies }) => total + bodies.length + 100, 0);
+  /** What is settled may have been acknowledged already, and so is no gap. */
+  private skipSettled(): void {
+    this.next = this.cursor.settled.firstMissingFrom(this.next);
+  }
+
+  private unsettledOf(batch: Batch): Batch[] {
+    return this.cursor.settled.missing(sequencesOf(batch)).map((range) => sliceSequences(batch, range));
   }
 
   /** Fills a gap from PostgreSQL, or waits for it to be published again, or gives it up as lost. */
   private async closeGaps(): Promise<void> {
     const { channelId, readerId } = this.reader;
-    while (this.hasGap && this.loadedBytes() < refillBytes) {
+    while (this.hasGap && bytesOf(this.batches) < refillBytes) {
       const wanted = this.next;
       const stored = await findStored(this.core.database, channelId, readerId, wanted);
       if (this.next !== wanted || this.isClosed) continue;
@@ -188,4 +221,8 @@ export class Window {
       parcel.acknowledge();
     }
   }
+}
+
+function bytesOf(batches: Batch[]): number {
+  return batches.reduce((total, { bodies }) => total + bodies.length + 100, 0);
 }

@@ -1,13 +1,20 @@
 import { onlyRow, type Sql } from '../../platform/database.js';
 import type { HistoryStart } from '../../sdk/protocol/api/history.js';
 import type { Batch } from '../../sdk/protocol/batch.js';
+import { unavailable } from '../../sdk/protocol/errors.js';
 import { checkTime } from '../../sdk/protocol/header.js';
 import { MiB } from '../../sdk/protocol/limits.js';
 import { decodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import type { Core } from '../core.js';
 import { type HistoryAccess, isInHistorySql, isShownInHistory } from '../delivery/entitlement.js';
+import { messagesOf } from '../delivery/sifted.js';
+import { presentRules, shownBy, siftStored } from '../delivery/sifting.js';
 import { longestEntry } from '../journal/lookup.js';
+
+const pageBytes = 4 * MiB;
+const messagesPerLook = 1000;
+const looksPerPage = 5;
 
 /** One message of the history. */
 export interface Past {
@@ -54,15 +61,40 @@ export async function rangeOf(
   return [Math.max(first ?? last + 1, from, access.firstSequence), last];
 }
 
-/** A page of the history as its reader may have it: filtered, and cut down to the reader's fields. */
-export function readPage(
+/**
+ * A page of the history as its reader may have it: filtered, and cut down to the reader's fields. Where filters leave
+ * little, it looks further, but only for a while: a short or empty page need not be the last.
+ */
+export async function readPage(
   core: Core,
   access: HistoryAccess,
-  range: Range,
+  [first, last]: Range,
   limit: number,
   order: Order = 'oldest first',
 ): Promise<Stretch> {
-  return readUnfiltered(core.database, access, range, limit, order);
+  const key = presentRules(core, access.readerId)?.key;
+  const messages: Past[] = [];
+  let bytes = 0;
+  for (let looks = 1; ; looks++) {
+    const take = looks === 1 ? limit : messagesPerLook;
+    const read = await readUnfiltered(core.database, access, [first, last], take, order);
+    const verdicts = await siftStored(core, access, 'sieve', read.messages);
+    if (looks > 1 && presentRules(core, access.readerId)?.key !== key)
+      throw unavailable('The filter has changed');
+    for (const [place, message] of read.messages.entries()) {
+      const sequence = message.batch.sequence + message.index;
+      const shown = shownBy(verdicts[place], message);
+      if (!shown) continue;
+      messages.push(shown);
+      bytes += shown.body.length;
+      if (messages.length === limit && place < read.messages.length - 1)
+        return { messages, through: sequence };
+    }
+    const { through } = read;
+    [first, last] = order === 'oldest first' ? [through + 1, last] : [first, through - 1];
+    const isFull = messages.length === limit || bytes >= pageBytes;
+    if (isFull || first > last || looks === looksPerPage || key === undefined) return { messages, through };
+  }
 }
 
 /** The messages at one end of a range, whole and before any filter: at most `limit`, and a few megabytes. */
@@ -82,7 +114,7 @@ export async function readUnfiltered(
          AND sequence > $3::bigint - ${longestEntry} AND sequence + count > $3 AND sequence <= $4::bigint
        WINDOW earlier AS (ORDER BY sequence ${direction} ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
        ORDER BY sequence ${direction} LIMIT $5) AS kept
-     WHERE coalesce(bytes, 0) < ${4 * MiB} AND coalesce(messages, 0) < $5 ORDER BY sequence ${direction}`,
+     WHERE coalesce(bytes, 0) < ${pageBytes} AND coalesce(messages, 0) < $5 ORDER BY sequence ${direction}`,
     [access.channelId, access.keepSeconds, first, last, limit],
   );
   const end = order === 'oldest first' ? last : first;
@@ -100,13 +132,4 @@ export async function readUnfiltered(
     }
   }
   return { messages, through: rows.at(-1)?.isLast ? end : through };
-}
-
-function messagesOf(batch: Batch): Omit<Past, 'publishedAt'>[] {
-  let offset = 0;
-  return batch.sizes.map((size, index) => ({
-    batch,
-    index,
-    body: batch.bodies.subarray(offset, (offset += size)),
-  }));
 }

@@ -1,3 +1,4 @@
+import { filteringOf } from '../../admin-service/registry/filters.js';
 import type { Reader } from '../../admin-service/registry/view.js';
 import type { Chore } from '../../extensions/built-in.js';
 import { onlyRow, type Sql } from '../../platform/database.js';
@@ -80,8 +81,12 @@ async function advance(core: Core, readerId: number): Promise<boolean> {
     if (!replay || room <= 0) return false;
     const range = [Math.max(replay.next, access.firstSequence), replay.last] as const;
     const { messages, through } = await readUnfiltered(sql, access, range, Math.min(room, messagesPerStep));
+    // The copies meet the reader's filters in delivery. This only spares them the trip where the type decides.
+    const sieve = filteringOf(core.view, reader)?.sieve;
     const copies = messages
-      .filter(({ batch }) => isAddressedTo(reader, batch))
+      .filter(
+        ({ batch, index }) => isAddressedTo(reader, batch) && !sieve?.refusalOf(headerAt(batch, index).type),
+      )
       .map((past) => copyFor(reader, past));
     await insertPending(sql, copies);
     await sql.query('UPDATE replays SET next_sequence = $2, queued = queued + $3 WHERE reader_id = $1', [

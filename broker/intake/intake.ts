@@ -120,7 +120,13 @@ export class Intake {
           previous.checked = addressed(this.core.view, sender, channel, previous.checked, reply, answerables);
       }
       if (previous.checked.idempotencyKey === undefined) return previous.checked;
-      const id = keyedId(sender.id, channel.id, previous.checked, bodies.subarray(start, offset));
+      const id = keyedId(
+        this.core.view.state.idSalt,
+        sender.id,
+        channel.id,
+        previous.checked,
+        bodies.subarray(start, offset),
+      );
       ids[index] = id;
       return { ...previous.checked, idempotencyKey: undefined, fingerprint: undefined, id };
     });

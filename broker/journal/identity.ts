@@ -18,8 +18,15 @@ export function producerStream(senderId: number, channelId: number, producer: st
   return hash('sha256', `producer ${senderId} ${channelId} ${producer}`, 'base64url').slice(0, nameLength);
 }
 
-export function keyedId(senderId: number, channelId: number, header: Header, body: Buffer): string {
-  const key = `key ${senderId} ${channelId} ${header.idempotencyKey ?? ''}`;
+/** No member knows the salt, so one that gets only part of a body cannot test guesses against this. */
+export function keyedId(
+  salt: string,
+  senderId: number,
+  channelId: number,
+  header: Header,
+  body: Buffer,
+): string {
+  const key = `key ${salt} ${senderId} ${channelId} ${header.idempotencyKey ?? ''}`;
   const attachments = header.attachments?.map(({ sha256 }) => sha256) ?? [];
   const contentHash = createHash('sha256').update(JSON.stringify([key, header.fingerprint ?? attachments]));
   const content = (header.fingerprint === undefined ? contentHash.update(body) : contentHash).digest(

@@ -2,7 +2,7 @@ import type { JournalPort, Mail, Traced } from '../../extensions/tracking/journa
 import { headerAt } from '../../sdk/protocol/batch.js';
 import { type PackedHeaders, unpackHeaders } from '../../sdk/protocol/parcel.js';
 import type { Core } from '../core.js';
-import { maySee } from '../delivery/entitlement.js';
+import { maySee } from '../delivery/sight.js';
 import { findMessage, longestEntry } from './lookup.js';
 import { readersOf, standing, track } from './tracking.js';
 

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Batch, headerAt, messageId } from '../../sdk/protocol/batch.js';
 import type { Header } from '../../sdk/protocol/header.js';
 import type { Core } from '../core.js';
-import { isRecipient } from '../delivery/entitlement.js';
+import { isRecipient } from '../delivery/sight.js';
 import { findMessage } from '../journal/lookup.js';
 
 /** A request, or a reply in a conversation, that a member has received and so may answer. */

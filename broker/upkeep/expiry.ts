@@ -1,8 +1,9 @@
+import { filteringOf } from '../../admin-service/registry/filters.js';
 import type { Sql } from '../../platform/database.js';
 import { hasCode } from '../../sdk/protocol/errors.js';
 import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
 import type { Core } from '../core.js';
-import { countUnsettled, oldestUnsettled } from '../delivery/backlog.js';
+import { countPassed, countUnsettled, oldestUnsettled } from '../delivery/backlog.js';
 import type { Deliveries } from '../delivery/deliveries.js';
 import { expiredParts, expiry } from '../delivery/dispatcher.js';
 import { isAddressedToSql } from '../delivery/entitlement.js';
@@ -76,14 +77,20 @@ async function stillUnsettled<Part extends { readerId: number; range: Range }>(
 }
 
 /** Where the owner has capped a backlog, ends its oldest messages until it fits. */
-export async function enforceCaps({ database }: Core, deliveries: Deliveries): Promise<void> {
+export async function enforceCaps({ database, view }: Core, deliveries: Deliveries): Promise<void> {
   const capped = await database.query<{ readerId: number; cap: number }>(
     `SELECT reader_id AS "readerId", max_backlog AS cap FROM subscriptions
        JOIN readers ON readers.id = reader_id JOIN channel_heads AS head ON head.channel_id = readers.channel_id
      WHERE max_backlog IS NOT NULL AND head.last_sequence - settled_through > max_backlog`,
   );
   for (const { readerId, cap } of capped) {
-    let excess = (await countUnsettled(database, readerId, 'with notices')) - cap;
+    const reader = view.reader(readerId);
+    // What a filter is about to drop must not push out what it has passed.
+    const rules = reader && filteringOf(view, reader);
+    const count = rules
+      ? countPassed(database, readerId, rules.key)
+      : countUnsettled(database, readerId, 'with notices');
+    let excess = (await count) - cap;
     const ranges: Range[] = [];
     for (const {
       range: [first, last],

@@ -1,7 +1,9 @@
+import { filteringOf } from '../../admin-service/registry/filters.js';
 import type { Core } from '../core.js';
 import { describeBacklog } from '../delivery/backlog.js';
 import { isAddressedToSql } from '../delivery/entitlement.js';
 import { addresseeOf } from '../delivery/non-deliveries.js';
+import { awaitScreening } from '../delivery/screening.js';
 import { longestEntry } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
 
@@ -50,6 +52,8 @@ export async function reportStalls({ database, log, view }: Core): Promise<void>
     const reader = view.reader(id);
     if (!reader) continue;
     const channel = view.channel(reader.channelId);
+    const rules = filteringOf(view, reader);
+    if (rules) await awaitScreening(database, id, rules.key);
     const { stalled, messages, oldestAgeSeconds, blocking } = await describeBacklog(database, channel, id);
     if (!stalled || !blocking || oldestAgeSeconds === null) continue;
     const { member } = addresseeOf(view, reader);

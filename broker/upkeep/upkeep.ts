@@ -8,6 +8,7 @@ import { clearEndedState } from '../extensions/state.js';
 import { historyChores } from '../history/replay.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import { enforceCaps, expire } from './expiry.js';
+import { clearFilteredMessages } from './filters.js';
 import { clearOwnMessages } from './own-messages.js';
 import { remindOfHeld, reportStalls } from './reminders.js';
 import { removeExpired } from './retention.js';
@@ -31,6 +32,7 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries, mo
     chore('Reminding', 2, () => remindOfHeld(core).then(() => reportStalls(core))),
     chore('Inspecting owner queues', 30, (signal) => inspectOwnerQueues(core, lanes, signal)),
     chore("Clearing readers' own messages", 10, () => clearOwnMessages(core, deliveries)),
+    chore('Clearing filtered messages', 0.5, () => clearFilteredMessages(core, deliveries)),
     chore('Deleting queues', 10, () => dismantle(core)),
     chore('Retention', 60, (signal) => removeExpired(database, signal)),
     chore("Watching extensions' rights", 2, () => lapses.inspect()),

@@ -1,4 +1,4 @@
-import { route, type Route } from '../../platform/http/route.js';
+import { type Caller, route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import { Identifier, Input, PageOf, paging } from '../../sdk/protocol/api/common.js';
 import { Timeline, TrackedMessage } from '../../sdk/protocol/api/tracking.js';
@@ -7,7 +7,7 @@ import { coalesce, ignore, within } from '../../sdk/protocol/waiting.js';
 import type { Host } from '../built-in.js';
 import { indexAll } from './indexing.js';
 import type { Traced } from './journal-port.js';
-import { correlationKey, findMessages } from './keys.js';
+import { correlationKey, findMessages, type Hit } from './keys.js';
 import { describeAll, standpointOf, timelineOf } from './timeline.js';
 
 export async function requireMessage({ journal }: Host, id: string): Promise<Traced> {
@@ -15,6 +15,26 @@ export async function requireMessage({ journal }: Host, id: string): Promise<Tra
   if (!message)
     throw new QuaysideError('not_found', `There is no verdict on a message ${JSON.stringify(id)}`);
   return message;
+}
+
+/** Passes over what the caller may not know of, since even a page's `next` would tell that there is such a message. */
+async function findKnown(
+  host: Host,
+  caller: Caller,
+  findAfter: (position: number) => Promise<Hit[]>,
+  { after, take }: { after: number; take: number },
+): Promise<{ position: number; message: Traced }[]> {
+  const known = new Map<string, { position: number; message: Traced }>();
+  for (let hits = await findAfter(after); hits.length > 0; hits = await findAfter(after)) {
+    for (const { id, position } of hits) {
+      after = position;
+      const message = await host.journal.find(id);
+      if (message && !known.has(id) && (await standpointOf(host, caller, message)))
+        known.set(id, { position, message });
+      if (known.size === take) return [...known.values()];
+    }
+  }
+  return [...known.values()];
 }
 
 export function timelineRoutes(host: Host): Route[] {
@@ -47,8 +67,7 @@ export function timelineRoutes(host: Host): Route[] {
         method: 'get',
         path: '/v1/tracking/messages',
         operationId: 'searchMessages',
-        summary:
-          'Find tracked messages by correlation id; a page leaves out those that the caller may not know of',
+        summary: 'Find tracked messages by correlation id, of those that the caller may know of',
         access: 'member',
         query: Input({ ...paging, correlationId: Identifier }),
         responses: { 200: PageOf(TrackedMessage) },
@@ -58,16 +77,18 @@ export function timelineRoutes(host: Host): Route[] {
         const among = caller.isAdministrator
           ? undefined
           : { senderId: caller.id, channelIds: await host.journal.channelsOpenTo(host.database, caller.id) };
-        const { items: ids, next } = await loadPage(
+        const key = correlationKey(query.correlationId);
+        const { items, next } = await loadPage(
           query,
-          (after, take) => findMessages(host, correlationKey(query.correlationId), { after, take }, among),
+          (after, take) =>
+            findKnown(host, caller, (from) => findMessages(host, key, { after: from, take }, among), {
+              after,
+              take,
+            }),
           ({ position }) => position,
-          ({ id }) => id,
+          ({ message }) => message,
         );
-        const messages = [];
-        for (const id of new Set(ids)) messages.push(await host.journal.find(id));
-        const found = messages.filter((message) => message !== undefined);
-        return { status: 200, body: { items: await describeAll(host, caller, found), next } };
+        return { status: 200, body: { items: await describeAll(host, caller, items), next } };
       },
     ),
   ];

@@ -1,17 +1,7 @@
-import Type from 'typebox';
 import { Expression, type Purpose } from '../../platform/cel.js';
-import { Identifier } from '../../sdk/protocol/api/common.js';
 import { invalid, messageOf } from '../../sdk/protocol/errors.js';
 
-export function Cel(description: string): Type.TString {
-  return Type.String({ format: 'text', minLength: 1, maxLength: 1000, description });
-}
-
-export const Namespaces = Type.Record(Type.String(), Identifier, {
-  propertyNames: Identifier,
-  maxProperties: 32,
-  description: 'The URI of each prefix that XPath expressions use',
-});
+export { Cel, Namespaces } from '../../sdk/protocol/api/expressions.js';
 
 const stringLiteral = /"[^"]*"|'[^']*'/g;
 const prefix = /[\p{L}_][\p{L}\p{N}_.-]*(?=:[^:])/gu;

@@ -25,6 +25,8 @@ export interface Marks {
   actingMember?: string;
   /** The reader asked to have it again from the history, where it has this sequence. */
   replayOf?: number;
+  /** It was cut down to the fields that the reader may have, and so has no signature and no attachments. */
+  limited?: true;
   [extension: string]: unknown;
 }
 

@@ -1,6 +1,7 @@
 import type { RouterNotices } from './api/router.js';
 import type { WebhooksNotices } from './api/webhooks.js';
 import type { FeedsNotices } from './api/feeds.js';
+import type { FiltersNotices } from './api/filters.js';
 import type { AlliancesNotices } from './api/alliances.js';
 import type { RecipientStatus } from './api/messages.js';
 import type { ProcessNotices } from './api/process.js';
@@ -22,7 +23,14 @@ interface AboutMessages {
 
 /** The JSON body of each type of message that the gateway itself sends. */
 export interface Notices
-  extends FeedsNotices, RouterNotices, WebhooksNotices, TrackingNotices, ProcessNotices, AlliancesNotices {
+  extends
+    FeedsNotices,
+    FiltersNotices,
+    RouterNotices,
+    WebhooksNotices,
+    TrackingNotices,
+    ProcessNotices,
+    AlliancesNotices {
   /** `ids` are of the messages that are now held; there are none if it failed when woken. */
   'quayside.extension.failed': AboutMessages & { extension: string; reason: string };
   'quayside.extension.lapsed': { channel: string; extension: string; reason: string };

@@ -35,6 +35,11 @@ export class RangeSet {
     return range !== undefined && range[0] <= value;
   }
 
+  firstMissingFrom(value: number): number {
+    const range = this.ranges[this.firstReaching(value)];
+    return range && range[0] <= value ? range[1] + 1 : value;
+  }
+
   /** The parts of a range that are not in the set. */
   missing([first, last]: Range): Range[] {
     const gaps: Range[] = [];

@@ -10,7 +10,7 @@ import { headerAt } from '../../../sdk/protocol/batch.js';
 import { messageOf } from '../../../sdk/protocol/errors.js';
 import { checkContentType } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
-import { maySee } from '../../delivery/entitlement.js';
+import { sightOf } from '../../delivery/sight.js';
 import type { DoorServices } from '../services.js';
 import { requireMessage } from './tracking.js';
 
@@ -50,8 +50,9 @@ export function attachmentRoutes(services: DoorServices): Route[] {
       },
       async ({ caller, params, response }) => {
         const found = await requireMessage(services, params.id);
-        if (!(await maySee(services, caller.id, found)))
-          throw forbidden(`${caller.name} is not entitled to this message`);
+        const sight = await sightOf(services, caller.id, found);
+        if (sight === 'nothing') throw forbidden(`${caller.name} is not entitled to this message`);
+        if (sight === 'part') throw forbidden(`${caller.name} gets only some fields, and so no attachments`);
         // A message that was rejected for its attachments may name ones that are not its sender's.
         const isVouched = found.entry.outcome.status !== 'rejected';
         const attachment = headerAt(found.entry, found.index).attachments?.[

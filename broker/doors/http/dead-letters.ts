@@ -6,7 +6,7 @@ import { type Caller, route, type Route } from '../../../platform/http/route.js'
 import { selectedIds } from '../../../platform/http/selection.js';
 import { jsonBody } from '../../../platform/json-body.js';
 import { loadPage } from '../../../platform/paging.js';
-import { Identifier, Input, PageOf, Paging, Text } from '../../../sdk/protocol/api/common.js';
+import { Identifier, Input, type Page, PageOf, Paging, Text } from '../../../sdk/protocol/api/common.js';
 import * as api from '../../../sdk/protocol/api/messages.js';
 import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
 import { firstIdOf, oldestUnsettled } from '../../delivery/backlog.js';
@@ -19,17 +19,44 @@ import {
   type StoredDeadLetter,
 } from '../../delivery/dead-letters.js';
 import { addresseeOf } from '../../delivery/non-deliveries.js';
+import { presentRules, shownBy, siftStored } from '../../delivery/sifting.js';
 import type { DoorServices } from '../services.js';
 
 const subscription = '/v1/channels/{channel}/subscriptions/{member}';
 const base = `${subscription}/dead-letters`;
 
-export function deadLetterRoutes({ database, deliveries, presence, view }: DoorServices): Route[] {
+export function deadLetterRoutes(services: DoorServices): Route[] {
+  const { database, deliveries, presence, view } = services;
+
   function readerAt(caller: Caller, params: { channel: string; member: string }): Reader {
     presence.requireFresh();
     const { id } = view.memberNamed(params.member);
     requireOneOf(caller, [id, view.channelNamed(params.channel).ownerId], 'the subscriber, the owner');
     return deliveries.readerOf(id, params.channel);
+  }
+
+  /** A dead letter is kept whole. Its subscriber sees what the owner's limits leave of it now. */
+  async function shownTo(
+    reader: Reader,
+    id: string,
+  ): Promise<(StoredDeadLetter & { body: Buffer }) | undefined> {
+    const letter = await findDeadLetter(database, reader.readerId, id);
+    if (!letter) return undefined;
+    const message = { batch: letter.stamps, index: 0, body: letter.body };
+    const [verdict] = await siftStored(services, reader, 'imposed', [message]);
+    const shown = verdict && !('failure' in verdict) ? shownBy(verdict, message) : undefined;
+    return shown && { ...letter, stamps: shown.batch, body: shown.body };
+  }
+
+  /** Letter by letter, since each body may be large. */
+  async function limitPage(reader: Reader, page: Page<api.DeadLetter>): Promise<Page<api.DeadLetter>> {
+    if (!presentRules(services, reader.readerId)?.gates.length) return page;
+    const items = [];
+    for (const { id, channel } of page.items) {
+      const letter = await shownTo(reader, id);
+      if (letter) items.push(presentDeadLetter(channel, letter));
+    }
+    return { ...page, items };
   }
 
   return [
@@ -69,7 +96,8 @@ export function deadLetterRoutes({ database, deliveries, presence, view }: DoorS
         responses: { 200: PageOf(api.DeadLetter) },
       },
       async ({ caller, params, query }) => {
-        const { readerId, memberId, channelId } = readerAt(caller, params);
+        const reader = readerAt(caller, params);
+        const { readerId, memberId, channelId } = reader;
         const load = (after: number, take: number): Promise<StoredDeadLetter[]> =>
           listDeadLetters(database, readerId, after, take);
         const present = (letter: StoredDeadLetter): api.DeadLetter => {
@@ -78,7 +106,8 @@ export function deadLetterRoutes({ database, deliveries, presence, view }: DoorS
             caller.id === memberId ? letter : { ...letter, error: null },
           );
         };
-        return { status: 200, body: await loadPage(query, load, ({ position }) => position, present) };
+        const page = await loadPage(query, load, ({ position }) => position, present);
+        return { status: 200, body: caller.id === memberId ? await limitPage(reader, page) : page };
       },
     ),
     route(
@@ -92,14 +121,15 @@ export function deadLetterRoutes({ database, deliveries, presence, view }: DoorS
         responses: { 200: api.DeadLetterWithBody },
       },
       async ({ caller, params, query }) => {
-        const { readerId, memberId, channelId } = readerAt(caller, params);
-        if (caller.id !== memberId) throw forbidden("Only the subscriber may see a dead letter's body");
-        const letter = await findDeadLetter(database, readerId, params.id);
+        const reader = readerAt(caller, params);
+        if (caller.id !== reader.memberId)
+          throw forbidden("Only the subscriber may see a dead letter's body");
+        const letter = await shownTo(reader, params.id);
         if (!letter) throw notFound('dead letter', params.id);
         return {
           status: 200,
           body: {
-            ...presentDeadLetter(view.channel(channelId).name, letter),
+            ...presentDeadLetter(view.channel(reader.channelId).name, letter),
             ...jsonBody(letter.body, query.base64),
           },
         };

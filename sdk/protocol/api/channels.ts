@@ -1,5 +1,8 @@
 import Type, { type Static } from 'typebox';
 import { Count, Identifier, Input, Name, Nullable, Text, Time } from './common.js';
+import { Fields, Filter } from './filters.js';
+
+export type { Filter };
 
 export const Right = Type.Enum(['read', 'write', 'use']);
 export type Right = Static<typeof Right>;
@@ -47,6 +50,11 @@ const terms = {
   paused: Type.Boolean(),
   maxAttempts: Nullable(Positive),
   maxBacklog: Nullable(Positive),
+  filter: Type.With(Nullable(Filter), { description: "The subscriber's own, which only it can set" }),
+  imposedFilter: Type.With(Nullable(Filter), {
+    description: "The owner's, which the subscriber cannot lift",
+  }),
+  fields: Nullable(Fields),
 };
 
 export const SubscriptionChange = Input(Type.Partial(Type.Object(terms)).properties);

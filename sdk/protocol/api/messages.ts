@@ -145,6 +145,7 @@ export const RecipientStatus = Type.Enum([
   'expired',
   'withdrawn',
   'lost',
+  'filtered',
 ]);
 export type RecipientStatus = Static<typeof RecipientStatus>;
 
