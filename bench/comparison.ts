@@ -60,3 +60,17 @@ export function describeRow({ title, workload }: Row, results: Measurement[]): s
   });
   return `| ${[title, ...cells].join(' | ')} |`;
 }
+
+/** Measures the rows whose title includes `only`, and prints each as soon as it is done. */
+export async function printTable(
+  heading: string,
+  contenders: Contender[],
+  rows: Row[],
+  { rounds, only }: { rounds: number; only: string },
+): Promise<void> {
+  console.log(`Medians of ${rounds} runs. In brackets: Quayside's figure divided by the peer's.\n`);
+  console.log(`| ${heading} | ${contenders.map(({ name }) => name).join(' | ')} |`);
+  console.log(`|${' --- |'.repeat(contenders.length + 1)}`);
+  for (const row of rows.filter(({ title }) => title.includes(only)))
+    console.log(describeRow(row, await compare(contenders, row, rounds)));
+}

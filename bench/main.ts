@@ -4,13 +4,15 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type Servers, startNats, startServers } from '../cli/launcher/index.js';
 import { KiB } from '../sdk/protocol/limits.js';
-import { compare, describeRow, type Row } from './comparison.js';
+import { printTable, type Row } from './comparison.js';
 import { compareExtensions } from './extensions/compare.js';
 import { install, type Installation } from './installation.js';
 import { direct } from './peers/direct.js';
 import { jetstream } from './peers/jetstream.js';
 import { relay } from './peers/relay.js';
 import { quayside } from './quayside.js';
+import { compareRoundTrips } from './round-trips.js';
+import { compareRouting } from './router.js';
 import { measureScale } from './scale.js';
 
 const rows: Row[] = [
@@ -25,6 +27,8 @@ const { values: options } = parseArgs({
     rounds: { type: 'string', default: '3' },
     only: { type: 'string', default: '' },
     scale: { type: 'boolean' },
+    'round-trips': { type: 'boolean' },
+    router: { type: 'boolean' },
     extensions: { type: 'boolean' },
     corpus: { type: 'string' },
   },
@@ -40,12 +44,7 @@ async function comparePeers(servers: Servers, installation: Installation, direct
       relay(servers.amqpUrl),
       jetstream(nats),
     ];
-    console.log(`Medians of ${rounds} runs. In brackets: Quayside's figure divided by the peer's.\n`);
-    console.log(`| work | ${contenders.map(({ name }) => name).join(' | ')} |`);
-    console.log(`|${' --- |'.repeat(contenders.length + 1)}`);
-    for (const row of rows.filter(({ title }) => title.includes(options.only))) {
-      console.log(describeRow(row, await compare(contenders, row, rounds)));
-    }
+    await printTable('work', contenders, rows, { rounds, only: options.only });
   } finally {
     await nats.stop();
   }
@@ -53,6 +52,9 @@ async function comparePeers(servers: Servers, installation: Installation, direct
 
 function measureAsAsked(servers: Servers, installation: Installation, scratch: string): Promise<void> {
   if (options.scale) return measureScale(installation, rounds);
+  if (options['round-trips'])
+    return compareRoundTrips(installation, servers.amqpUrl, { rounds, only: options.only });
+  if (options.router) return compareRouting(installation, rounds);
   if (!options.extensions) return comparePeers(servers, installation, scratch);
   // npm runs a script in the package's folder, and leaves the caller's in INIT_CWD.
   const corpus = options.corpus && resolve(process.env.INIT_CWD ?? '', options.corpus);

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { Clock } from './clock.js';
 import type { Batch, Contents } from './protocol/batch.js';
 import { isRetryable, QuaysideError } from './protocol/errors.js';
 import { Link, type Payload } from './protocol/link.js';
@@ -22,6 +23,7 @@ export function callOn<Name extends keyof SocketOperations>(
 
 /** A socket to one of the gateways, opened again whenever it breaks. */
 export class Connection {
+  readonly clock = new Clock(async () => (await this.call('time', {})).value);
   private readonly ending = new AbortController();
   private readonly reopened = new Bell();
   /** Why the last link ended, or the last attempt to open one failed. */
@@ -55,6 +57,22 @@ export class Connection {
       if (this.link.isOpen) return this.link;
       signal?.throwIfAborted();
       await this.reopened.next(Infinity, signal);
+    }
+  }
+
+  /** For a call that does no harm if it is made twice: repeats it until it has an answer, or the signal aborts. */
+  async call<Name extends keyof SocketOperations>(
+    operation: Name,
+    value: SocketOperations[Name]['input'],
+    signal?: AbortSignal,
+  ): Promise<Payload<SocketOperations[Name]['output'], Batch>> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await callOn(await this.ready(signal), operation, value);
+      } catch (error) {
+        if (!isRetryable(error) || signal?.aborted) throw error;
+        await pause(backOffMs(failures, 50, 1000), this.ended);
+      }
     }
   }
 

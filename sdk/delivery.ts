@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { AttachmentSeal } from './attachments.js';
+import type { Clock } from './clock.js';
 import { json, type Message, text } from './message.js';
 import { KeyNotHeld } from './opener.js';
 import type { AttachmentDescription, Envelope } from './protocol/api/messages.js';
@@ -12,10 +13,16 @@ import type { Reception } from './reception.js';
 import type { CallOptions } from './rest.js';
 import type { Verdicts } from './verdicts.js';
 
+/** An instance whose gateway has died gets this long to settle the requests that it has answered. */
+const takeoverMs = 2000;
+
 /** What the messages that came in one unbroken turn share. */
 export interface Turn {
   verdicts: Verdicts;
   reception: Reception;
+  clock: Clock;
+  /** When its first message came, by `performance.now()`. */
+  since: number;
   /** Aborts when the turn is over, and whatever is unsettled will be handed out anew. */
   over: AbortSignal;
 }
@@ -50,6 +57,7 @@ export class Delivery implements Message {
   #isOpen: boolean;
   #seals: AttachmentSeal[];
   #isSettled = false;
+  #isRejected = false;
   #failure: string | undefined;
 
   constructor(
@@ -145,21 +153,28 @@ export class Delivery implements Message {
 
   async reject(reason = noReason): Promise<void> {
     if (this.#isSettled) return;
-    this.#isSettled = true;
+    this.#isSettled = this.#isRejected = true;
     await this.#turn.verdicts.tell('reject', {
       sequence: this.sequence,
       reason: toText(reason, limits.reasonLength),
     });
   }
 
-  /** Whether its time has run out by this machine's clock, as it may while the message waits in the buffer. */
-  get seemsExpired(): boolean {
-    return this.expiresAt !== null && Date.parse(this.expiresAt) <= Date.now();
+  /** Whether the handler has rejected it, or asked to have it again. */
+  get isPutOff(): boolean {
+    return this.#isRejected || this.#failure !== undefined;
+  }
+
+  /** Whether its time has run out while it waited in the buffer, or it is a request that may have been answered. */
+  get isInDoubt(): boolean {
+    if (this.request && this.redelivered) return true;
+    return this.expiresAt !== null && Date.parse(this.expiresAt) <= this.#turn.clock.now();
   }
 
   /** Has the gateway end the message if it has expired, and returns whether it is still to be handled here. */
   async isStillDue(): Promise<boolean> {
-    const { verdicts, over } = this.#turn;
+    const { verdicts, since, over } = this.#turn;
+    if (this.request && this.redelivered) await pause(since + takeoverMs - performance.now(), over);
     // In doubt it is handled, since passing it over would let later messages overtake it.
     const isOpen = await verdicts.tell('resume', { sequence: this.sequence }, over).catch(() => true);
     return isOpen && !over.aborted;

@@ -30,8 +30,10 @@ import { ignore, unlessAborted, within } from './protocol/waiting.js';
 import type { Handler, Receiver } from './receiver.js';
 import { type ReceiveOptions, Receiving } from './receiving.js';
 import type { ReceptionOptions } from './reception.js';
+import { type AskOptions, type Gathered, type Reply, Requesting, type RequestOptions } from './requesting.js';
 import { type CallOptions, jsonOf, path, Rest } from './rest.js';
 import { Sending, type SendingSettings } from './sending.js';
+import { type Answerable, type ReplyOptions, type ServeOptions, Serving } from './serving.js';
 import { type Credentials, Session } from './session.js';
 import type { Identity } from './wrapping.js';
 
@@ -104,6 +106,8 @@ export class Gateway {
   private readonly session: Session;
   private readonly sending: Sending;
   private readonly receiving: Receiving;
+  private readonly requesting: Requesting;
+  private readonly serving: Serving;
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -135,6 +139,8 @@ export class Gateway {
     this.cases = new Cases(session);
     this.sending = new Sending(connection, identity, settings);
     this.receiving = new Receiving(connection, opener);
+    this.requesting = new Requesting(connection, this.sending, opener, mailboxName(this.member));
+    this.serving = new Serving(connection, this.sending, this.receiving);
     this.closed = new Promise((resolve) => {
       connection.ended.addEventListener('abort', () =>
         resolve(this.closing ? undefined : (connection.ended.reason as QuaysideError)),
@@ -168,6 +174,38 @@ export class Gateway {
     return this.receiving.messages(channelOf(target), options);
   }
 
+  /**
+   * Sends a request and waits for its first reply. Throws `no_provider` at once if nobody is receiving,
+   * `provider_error` with what a provider threw, and `timeout`, after which no provider gets the request.
+   */
+  request(target: Target, body: unknown, options: RequestOptions = noOptions): Promise<Reply> {
+    return this.requesting.request(channelOf(target), body, options);
+  }
+
+  /** Asks all readers, and waits until each has answered or the time is up. */
+  gather(target: Target, body: unknown, options: RequestOptions = noOptions): Promise<Gathered> {
+    return this.requesting.gather(channelOf(target), body, options, (id) => this.track(id));
+  }
+
+  /** Sends a request without waiting. Its replies come to the mailbox, at any later time, with this `correlationId`. */
+  ask(
+    target: Target,
+    body: unknown,
+    options: AskOptions = noOptions,
+  ): Promise<Sent & { correlationId: string }> {
+    return this.requesting.ask(channelOf(target), body, options);
+  }
+
+  /** Answers each request with what the handler returns or throws, and then acknowledges it. */
+  serve(target: Target, handler: Handler, options: ServeOptions = {}): Promise<Receiver> {
+    return this.serving.serve(channelOf(target), handler, options);
+  }
+
+  /** Answers a request that the member has received, once but for interim replies; or a reply, any number of times. */
+  reply(message: Answerable, body: unknown, options: ReplyOptions = noOptions): Promise<Sent> {
+    return this.serving.reply(message, body, options);
+  }
+
   /** Where a message is, for each recipient. `waitSeconds` waits for the verdict on one that is queued or held. */
   track(id: string, { waitSeconds, signal }: CallOptions & { waitSeconds?: number } = {}): Promise<Tracking> {
     return this.session.call('GET', path`/v1/messages/${id}`, {
@@ -192,7 +230,7 @@ export class Gateway {
     return (this.closing ??= this.drain(30_000).then(() => this.session.end('log out', signal)));
   }
 
-  /** Lets running handlers finish and sends get their answers, for up to `timeoutMs`; then disconnects and logs out. */
+  /** Lets running handlers finish, and sends and requests get their answers, for up to `timeoutMs`; then disconnects and logs out. */
   close({ timeoutMs = 30_000 }: { timeoutMs?: number } = {}): Promise<void> {
     this.closing ??= this.drain(timeoutMs).then(() => this.session.end('keep', AbortSignal.timeout(4000)));
     return this.closing.catch(ignore);
@@ -201,7 +239,7 @@ export class Gateway {
   private async drain(timeoutMs: number): Promise<void> {
     await within(
       timeoutMs,
-      this.receiving.drain().then(() => this.sending.drain()),
+      this.receiving.drain().then(() => Promise.all([this.sending.drain(), this.requesting.drain()])),
       ignore,
     );
     await this.connection.close();

@@ -75,3 +75,5 @@ export type {
   RoutingSample,
 } from './protocol/api/router.js';
 export type { SecretRotation, Webhook, WebhookAttempt, WebhookSettings } from './protocol/api/webhooks.js';
+export type { AskOptions, Gathered, Reply, RequestOptions } from './requesting.js';
+export type { Answerable, ReplyOptions, ServeOptions } from './serving.js';

@@ -82,7 +82,7 @@ export class Opener {
     }
   }
 
-  private readersOf(id: string, seals: AttachmentSeal[]): Pick<Opened, 'openAttachment' | 'readAttachment'> {
+  readersOf(id: string, seals: AttachmentSeal[]): Pick<Opened, 'openAttachment' | 'readAttachment'> {
     return {
       openAttachment: (index, options) => this.attachments.open(id, index, options, seals[index]),
       readAttachment: (index, options) => this.attachments.read(id, index, options, seals[index]),

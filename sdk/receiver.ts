@@ -62,7 +62,7 @@ export function runHandler(
     while (!source.isClosing) {
       for (let delivery = next(); delivery; delivery = next(delivery)) {
         for (
-          let again = source.isInTurn && (!delivery.seemsExpired || (await delivery.isStillDue()));
+          let again = source.isInTurn && (!delivery.isInDoubt || (await delivery.isStillDue()));
           again;
           again = !delivery.conclude() && (await source.awaitRetry(delivery))
         ) {
@@ -79,7 +79,7 @@ export function runHandler(
 }
 
 /** A handler may throw anything, even what cannot be made a string. */
-function describeThrown(thrown: unknown): string {
+export function describeThrown(thrown: unknown): string {
   const text = thrown instanceof Error ? (thrown.message as unknown) || thrown.name : thrown;
   return typeof text === 'string' ? text : inspect(text);
 }
@@ -93,7 +93,7 @@ export async function* iterate(source: Source): AsyncGenerator<Message, void> {
       continue;
     }
     try {
-      if (delivery.seemsExpired && !(await delivery.isStillDue())) continue;
+      if (delivery.isInDoubt && !(await delivery.isStillDue())) continue;
       do {
         if (delivery.isOpen || (await delivery.open())) yield delivery;
       } while (!delivery.conclude() && (await source.awaitRetry(delivery)));

@@ -1,8 +1,8 @@
-import { callOn, type Connection } from './connection.js';
+import type { Connection } from './connection.js';
 import type { Message } from './message.js';
 import type { Opener } from './opener.js';
-import { invalid, isRetryable } from './protocol/errors.js';
-import { ignore, pause, unlessAborted } from './protocol/waiting.js';
+import { invalid } from './protocol/errors.js';
+import { ignore, unlessAborted } from './protocol/waiting.js';
 import { type Handler, iterate, type Receiver, runHandler } from './receiver.js';
 import { Reception, type ReceptionOptions } from './reception.js';
 import type { CallOptions } from './rest.js';
@@ -35,7 +35,7 @@ export class Receiving {
       throw invalid('concurrency', 'must be a whole number from 1 to 1000');
     }
     const reception = new Reception(this.opener, { signatures, onError });
-    await unlessAborted(this.checkRight(channel, signal), signal);
+    await unlessAborted(this.connection.call('check', { channel }, signal), signal);
     const source = this.open(channel, 'handler', reception, concurrency, signal);
     runHandler(source, handler, concurrency, (error) => queueMicrotask(() => onError?.(error)));
     // A receiver that stops must not do so in silence.
@@ -84,17 +84,5 @@ export class Receiving {
       signal?.removeEventListener('abort', close);
     });
     return source;
-  }
-
-  private async checkRight(channel: string, signal?: AbortSignal): Promise<void> {
-    for (;;) {
-      try {
-        await callOn(await this.connection.ready(signal), 'check', { channel });
-        return;
-      } catch (error) {
-        if (!isRetryable(error) || signal?.aborted) throw error;
-        await pause(100, signal);
-      }
-    }
   }
 }

@@ -1,4 +1,5 @@
 import type { Attachments } from './attachments.js';
+import { json, type Opened, text } from './message.js';
 import type { Arrived, Decrypted, Opener } from './opener.js';
 import type { Description } from './protocol/api/messages.js';
 import { encryptedBodyType } from './protocol/encrypted.js';
@@ -61,6 +62,14 @@ export class Reception {
       if (!over.aborted) this.report(message, error);
       throw error;
     }
+  }
+
+  /** For a message that is not delivered to a receiver, such as a reply. Throws what `open` does. */
+  async present(message: Arrived, over: AbortSignal): Promise<Description & Opened> {
+    const { verification, decrypted } = this.mustOpen(message) ? await this.open(message, over) : {};
+    const { seals = message.attachments, ...plain } = decrypted ?? {};
+    const opened = { text, json, verification, encrypted: decrypted !== undefined };
+    return Object.assign(message, plain, opened, this.opener.readersOf(message.id, seals));
   }
 
   private mustBeSigned({ sender }: Description): boolean {

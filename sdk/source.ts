@@ -157,6 +157,8 @@ export class Source {
       const turn = (this.turn ??= {
         verdicts: new Verdicts(this.connection, { channel, reader, incarnation }),
         reception: this.reception,
+        clock: this.connection.clock,
+        since: performance.now(),
         over,
       });
       this.buffer.push(

@@ -1,8 +1,7 @@
-import { callOn, type Connection } from './connection.js';
-import { isRetryable } from './protocol/errors.js';
+import type { Connection } from './connection.js';
 import type { Reading, SocketOperations } from './protocol/operations.js';
 import { RangeSet } from './protocol/ranges.js';
-import { backOffMs, coalesce, ignore, pause } from './protocol/waiting.js';
+import { coalesce, ignore } from './protocol/waiting.js';
 
 type Verdict = 'acknowledge' | 'fail' | 'resume' | 'reject';
 
@@ -38,14 +37,7 @@ export class Verdicts {
     signal?: AbortSignal,
   ): Promise<SocketOperations[Name]['output']> {
     const whole = { ...this.reading, ...input } as SocketOperations[Name]['input'];
-    for (let failures = 1; ; failures++) {
-      try {
-        return (await callOn(await this.connection.ready(signal), verdict, whole)).value;
-      } catch (error) {
-        if (!isRetryable(error) || signal?.aborted) throw error;
-        await pause(backOffMs(failures, 50, 1000), this.connection.ended);
-      }
-    }
+    return (await this.connection.call(verdict, whole, signal)).value;
   }
 
   private async sendAcknowledgements(): Promise<void> {

@@ -1,11 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { type Channel, type ChannelModel, type ConfirmChannel, connect, type Message } from 'amqplib';
+import {
+  type Channel,
+  type ChannelModel,
+  type ConfirmChannel,
+  connect,
+  type Message,
+  type Options,
+} from 'amqplib';
 import type { Audience } from '../workload.js';
 
 /** As wide as the driver's window, so that credit is never what holds a consumer back. */
 const prefetch = 2000;
 
-/** What the two RabbitMQ peers share: a fan-out exchange with a quorum queue for each subscriber. */
+/** What the RabbitMQ peers share: connections, queues, and a fan-out exchange with a quorum queue for each subscriber. */
 export class FanOut {
   readonly exchange = `bench-${randomUUID()}`;
   private readonly connections: ChannelModel[] = [];
@@ -61,9 +68,10 @@ export function publishConfirmed(
   exchange: string,
   key: string,
   body: Buffer,
+  options?: Options.Publish,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
-    channel.publish(exchange, key, body, { persistent: true }, (error: Error | null) =>
+    channel.publish(exchange, key, body, { persistent: true, ...options }, (error: Error | null) =>
       error ? reject(error) : resolve(),
     );
   });

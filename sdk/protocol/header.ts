@@ -78,6 +78,9 @@ export function checkHeader(candidate: unknown): Header {
   if (given.signature !== undefined) header.signature = checkSignature('signature', given.signature);
   if (given.request !== undefined) header.request = checkRequest(given.request);
   if (given.reply !== undefined) header.reply = checkReply(given.reply);
+  // The reply to a resend would go to the first caller.
+  if (header.request?.address && header.idempotencyKey !== undefined)
+    throw invalid('idempotencyKey', 'cannot be given for a request whose caller waits; use ask');
   return header;
 }
 
