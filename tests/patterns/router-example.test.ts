@@ -1,0 +1,31 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { expect, test } from '@jest/globals';
+import { password, useSystem } from '../support/system.js';
+
+const system = useSystem();
+
+test('the business-transactions example routes, waits, answers and dead-letters, also when run again', async () => {
+  const env = { QUAYSIDE_PORT: new URL(system.url).port, QUAYSIDE_ADMIN_PASSWORD: password };
+  const steps = [
+    'bts-payments +handles the claim of V-17',
+    'bts-review +handles the claim of V-18',
+    'sends eligibility.asked, and is answered {"isEligible":true}',
+    'sends burial.asked, and gets a dead-letter reply: No service has announced',
+    'files a claim of V-19',
+    'sends eligibility.asked, and gets a dead-letter reply',
+    'One comes back',
+    'bts-payments +handles the claim of V-19',
+    'claim.filed: routed \\(bts-review\\)',
+    'burial.asked: dead-lettered',
+  ];
+  for (let run = 0; run < 2; run++) {
+    const { stdout } = await promisify(execFile)(
+      process.execPath,
+      ['dist/examples/business-transactions/main.js'],
+      { env },
+    );
+    expect(stdout).toMatch(new RegExp(steps.join('.*'), 's'));
+    expect(stdout.match(/handles the claim/g)).toHaveLength(3);
+  }
+}, 60_000);
