@@ -54,7 +54,7 @@ export interface Aside {
 export interface Tried<Result> {
   result: Result;
   /** Sends what the step forwarded or emitted, if the transaction commits. */
-  send(sql: Sql): Promise<void>;
+  send: (sql: Sql) => Promise<void>;
 }
 
 /** What the gateway gives a built-in extension's routes and chores. */

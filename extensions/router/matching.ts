@@ -1,24 +1,27 @@
 import type { Evaluation } from '../../platform/cel.js';
 import type { RouterMark } from '../../sdk/protocol/api/router.js';
 import { messageOf } from '../../sdk/protocol/errors.js';
+import { MiB } from '../../sdk/protocol/limits.js';
 import type { Context, Message } from '../contract.js';
 import type { Job } from '../task.js';
 import { taskModule } from '../task-module.js';
 import type { Subject } from '../vertical/body.js';
-import { perSettings } from '../vertical/per-settings.js';
 import type { Answer, Question } from './condition-task.js';
 import { pausesOf } from './pauses.js';
 import { lapseOf, type Offer, offersFor, type Rule } from './rule-base.js';
 import { boundsOf, type Settings } from './settings.js';
 import { isWithin } from './type-patterns.js';
 
-/** The setup only gives each router a job of its own, so that none waits for the processes of another. */
-const jobOf = perSettings(({ control }: Settings): Job<Question, Answer> => ({
-  module: taskModule('router/condition-task'),
-  setup: control,
-  timeLimitMs: 2000,
-  authorOf: ({ service }) => service,
-}));
+const conditionTask = taskModule('router/condition-task');
+
+/**
+ * The setup only gives each router a job of its own, so that none waits for the processes of another.
+ * The time allows for parsing the body, or a sender could have a service paused by sending a large one.
+ */
+function jobFor({ body }: Message, { channel }: Context<Settings>): Job<Question, Answer> {
+  const timeLimitMs = 2000 + 1000 * Math.floor(body.length / MiB);
+  return { module: conditionTask, setup: channel, timeLimitMs, authorOf: ({ service }) => service };
+}
 
 /** What one rule makes of a message. It is `undecided` if its service's conditions could not be run. */
 export interface Match {
@@ -113,7 +116,7 @@ export class Matching {
 
     let answer: Answer;
     try {
-      answer = context.perform(jobOf(context.settings), {
+      answer = context.perform(jobFor(this.message, context), {
         service,
         subject: this.subject(conditions.some((condition) => condition?.readsBody)),
         bound: { sources: [bound?.source], namespaces: context.settings.namespaces },

@@ -66,7 +66,8 @@ export function lapseOf(
 ): string | undefined {
   const bounds = boundsOf(settings).get(service);
   if (!bounds || directory.member(service)?.id !== memberId) return `${service} is not admitted`;
-  if (rule.place >= bounds.maxRules) return `${service} may have only ${bounds.maxRules} rules`;
+  if (rule.place >= bounds.maxRules)
+    return `${service} has more rules than its maxRules of ${bounds.maxRules}`;
   if (rule.synchronous && !bounds.maySynchronise) return `${service} may not be synchronous`;
   const overlaps =
     isWithin(rule.type, bounds.types) ||

@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { forgetOldRoutings } from '../../extensions/router/records.js';
 import { collect, expectArrival, noticesOfType, numerals } from '../faults/scene.js';
 import { rejection, refusal } from '../extensions/vertical-scene.js';
 import { password, unique } from '../support/system.js';
@@ -79,6 +80,23 @@ describe('a router', () => {
     await Promise.all(services.map((service) => service.router.announce(control, { rules })));
     const { id } = await send('any');
     expect(await all(owner.router.search(channel, { id }))).toHaveLength(10);
+  });
+
+  test('evaluates conditions on a body of the largest size', async () => {
+    const { services, start, send } = await routerWith([{}]);
+    const received = await start(services[0], { when: 'size(json) > 1' });
+    const text = JSON.stringify(numerals(300_000).map((line) => ({ line, paid: 10 })));
+    await send('list', text);
+    await eventually(() => expect(received.map(({ body }) => body.length)).toEqual([text.length]), 30_000);
+  }, 60_000);
+
+  test('forgets its record after the time that the owner has set', async () => {
+    const [brief, lasting] = [await routerWith([], { keepSeconds: 0.001 }), await routerWith([])];
+    for (const { send } of [brief, lasting]) await send('claim');
+    const sql = { query: (text: string) => system.query(text) };
+    await forgetOldRoutings(sql, new AbortController().signal);
+    expect(await all(brief.owner.router.search(brief.channel))).toEqual([]);
+    expect(await all(lasting.owner.router.search(lasting.channel))).toHaveLength(1);
   });
 
   test('pauses a service whose condition never ends, and keeps its messages while the others flow', async () => {
@@ -178,7 +196,7 @@ describe('the owner', () => {
     const received = await start(services[0], { type: 'claim.*' }, { type: 'query', synchronous: true });
     const narrowings = [
       [{ types: ['claim.filed'] }, 'may not have the type query'],
-      [{ maxRules: 1 }, 'may have only 1 rules'],
+      [{ maxRules: 1 }, 'maxRules of 1'],
       [{ synchronous: false }, 'may not be synchronous'],
       [undefined, 'is not admitted'],
     ] as const;
