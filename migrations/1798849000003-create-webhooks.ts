@@ -21,7 +21,7 @@ export class CreateWebhooks1798849000003 implements MigrationInterface {
         number bigint NOT NULL,
         message_ids text[] NOT NULL,
         started_at timestamptz NOT NULL,
-        duration_ms integer NOT NULL,
+        duration_ms integer,
         status integer,
         outcome text NOT NULL,
         error text,

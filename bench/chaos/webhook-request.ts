@@ -26,6 +26,8 @@ export function envelopeOf(headers: IncomingHttpHeaders): Envelope {
     headers: Object.fromEntries(own) as unknown,
     contentType: headers['content-type'],
     attachments: json('attachments') ?? [],
+    request: json('request'),
+    reply: json('reply'),
     marks: json('marks'),
     attempt: json('attempt'),
     redelivered: json('redelivered'),

@@ -38,9 +38,8 @@ export function guardedConnector(listed: readonly string[], tls: TlsOptions = {}
 function guardedLookup(listed: readonly string[]): LookupFunction {
   return (hostname, options, callback) => {
     lookup(hostname, { ...options, all: true }, (error, found) => {
-      if (error) return callback(error, []);
-      const allowed = found.filter(({ address }) => mayConnect(address, listed));
-      callback(allowed.length > 0 ? null : new Error(refusalOf(hostname)), allowed);
+      const allowed = error ? [] : found.filter(({ address }) => mayConnect(address, listed));
+      callback(allowed.length > 0 ? null : (error ?? new Error(refusalOf(hostname))), allowed);
     });
   };
 }

@@ -20,7 +20,7 @@ export interface Reply {
 
 /** `failed` counts against the message, while `unavailable` is like a receiver that is absent. */
 export interface Verdict {
-  outcome: WebhookAttempt['outcome'];
+  outcome: Exclude<WebhookAttempt['outcome'], 'pending'>;
   error?: string;
   retryAfterMs?: number;
   /** To be sent before the message is acknowledged. */

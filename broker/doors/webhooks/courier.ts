@@ -4,13 +4,13 @@ import { messageOf } from '../../../sdk/protocol/errors.js';
 import { ignore } from '../../../sdk/protocol/waiting.js';
 import type { Counter, Loan, Settlement } from '../../delivery/counter.js';
 import type { DoorServices } from '../services.js';
-import { recordAttempt } from './attempts.js';
+import { beginAttempt, endAttempt } from './attempts.js';
 import type { Endpoint } from './endpoint.js';
 import { exchange, type Result } from './exchange.js';
 import { formats, type Messages } from './formats.js';
 import { recordFailure, recordRecovery } from './health.js';
 import { passReplyOn } from './replying.js';
-import { findWebhook, isCurrent, openEndpoint } from './store.js';
+import { findWebhook, openEndpoint } from './store.js';
 
 /** A courier waits this long for another message before it ends. */
 const lingerMs = 30_000;
@@ -48,7 +48,8 @@ export class Courier {
   }
 
   private async run(): Promise<void> {
-    const webhook = await findWebhook(this.services.database, this.counter.lease.key);
+    const { database } = this.services;
+    const webhook = await findWebhook(database, this.counter.lease.key);
     if (!webhook || webhook.retryAt) return;
     const endpoint = await openEndpoint(this.services, webhook).catch(messageOf);
     const { signal } = this.retiring;
@@ -60,14 +61,20 @@ export class Courier {
       if (!first) return;
       const messages: Messages = [first, ...rest];
       try {
-        if (!(await isCurrent(this.services.database, webhook))) return;
-        const result = await this.attempt(endpoint, messages, loan);
+        const attempt = await beginAttempt(
+          database,
+          webhook,
+          messages.map(({ envelope }) => envelope.id),
+        );
+        if (!attempt) return;
+        const result = await this.deliver(endpoint, messages, loan);
+        await Promise.all([endAttempt(database, attempt, result), this.conclude(result, messages, loan)]);
         if (result.outcome === 'interrupted') return;
         if (result.outcome === 'failed' || result.outcome === 'unavailable') {
           await recordFailure(this.services, webhook, result, first.envelope.sequence);
           return;
         }
-        await recordRecovery(this.services.database, webhook);
+        await recordRecovery(database, webhook);
       } finally {
         await this.settle('return', loan, messages).catch(ignore);
       }
@@ -75,32 +82,15 @@ export class Courier {
   }
 
   /** `endpoint` is the reason if it could not be unsealed, which the member is then shown like any other failure. */
-  private async attempt(endpoint: Endpoint | string, messages: Messages, loan: Loan): Promise<Result> {
-    const { database, intake, outbound, presence } = this.services;
+  private async deliver(endpoint: Endpoint | string, messages: Messages, loan: Loan): Promise<Result> {
+    if (typeof endpoint === 'string') return { outcome: 'unavailable', error: endpoint };
+    const { intake, outbound, presence } = this.services;
     const { signal } = this.breakingOff;
     const { readerId, memberId } = this.counter.dispatcher.terms();
     presence.requireFresh();
     intake.received.note(memberId, readerId, loan.batches);
-    const startedAt = new Date().toISOString();
-    const started = performance.now();
-    const answered: Result =
-      typeof endpoint === 'string'
-        ? { outcome: 'unavailable', error: endpoint }
-        : await exchange(outbound, endpoint, messages, signal);
-    const durationMs = Math.round(performance.now() - started);
-    const result = await passReplyOn(
-      this.services,
-      { memberId, id: messages[0].envelope.id },
-      answered,
-      signal,
-    );
-    const { outcome, status = null, error = null } = result;
-    const messageIds = messages.map(({ envelope }) => envelope.id);
-    await Promise.all([
-      recordAttempt(database, readerId, { messageIds, startedAt, durationMs, status, outcome, error }),
-      this.conclude(result, messages, loan),
-    ]);
-    return result;
+    const result = await exchange(outbound, endpoint, messages, signal);
+    return passReplyOn(this.services, { memberId, id: messages[0].envelope.id }, result, signal);
   }
 
   private async conclude({ outcome, error = '' }: Result, messages: Messages, loan: Loan): Promise<void> {

@@ -27,11 +27,6 @@ export async function findWebhook(sql: Sql, readerId: number): Promise<StoredWeb
   return webhook;
 }
 
-export async function isCurrent(sql: Sql, { readerId, version }: StoredWebhook): Promise<boolean> {
-  const text = 'SELECT FROM webhooks WHERE reader_id = $1 AND version = $2';
-  return (await sql.query(text, [readerId, version], 'webhook version')).length > 0;
-}
-
 export function openEndpoint(
   { vault }: Core,
   { readerId, sealedEndpoint }: StoredWebhook,

@@ -9,6 +9,7 @@ const Format = Type.Enum(['raw', 'cloudevents-binary', 'cloudevents-structured',
 });
 
 const Secret = Type.String({
+  format: 'text',
   maxLength: 200,
   description: 'whsec_ and 24 to 64 bytes in base64. Generated unless given',
 });
@@ -17,7 +18,7 @@ function removable(
   description: string,
   maxLength: number,
 ): Type.TOptional<Type.TUnion<[Type.TString, Type.TNull]>> {
-  return Type.Optional(Nullable(Type.String({ minLength: 1, maxLength, description })));
+  return Type.Optional(Nullable(Type.String({ format: 'text', minLength: 1, maxLength, description })));
 }
 
 export const WebhookSettings = Input({
@@ -50,9 +51,9 @@ export const WebhookAttempt = Type.Object({
   number: Count,
   messageIds: Type.Array(Type.String()),
   startedAt: Time,
-  durationMs: Count,
+  durationMs: Nullable(Count),
   status: Nullable(Type.Integer({ description: "The endpoint's HTTP status, if it answered" })),
-  outcome: Type.Enum(['acknowledged', 'rejected', 'failed', 'unavailable', 'interrupted']),
+  outcome: Type.Enum(['pending', 'acknowledged', 'rejected', 'failed', 'unavailable', 'interrupted']),
   error: Nullable(Type.String()),
 });
 export type WebhookAttempt = Static<typeof WebhookAttempt>;

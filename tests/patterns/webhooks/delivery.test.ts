@@ -129,6 +129,15 @@ test.concurrent('Retry-After is waited out, until the member changes the webhook
   expect(endpoint.calls).toHaveLength(3);
 });
 
+test.concurrent("the owner's filter and field limit hold for a webhook", async () => {
+  const { owner, reader, channel, endpoint } = await hooked();
+  const terms = { imposedFilter: { types: ['moved'] }, fields: ['street'] };
+  await owner.subscriptions.set(channel, reader.member, terms);
+  for (const type of ['died', 'moved']) await owner.send(channel, { street: type, income: 1 }, { type });
+  await untilDelivered(reader, channel);
+  expect(endpoint.texts.map((text) => JSON.parse(text))).toEqual([{ street: 'moved' }]);
+});
+
 test.concurrent('an endpoint that hangs holds up no other', async () => {
   const { owner, channel, endpoint: hung, reader } = await hooked(() => {});
   const [other, quick] = [await system.member('other'), await listen()];

@@ -24,10 +24,12 @@ export function useWebhooks() {
   return { system, listen, subscribed, hooked };
 }
 
-/** Waits until there are at least so many. */
+/** Waits until at least so many have ended. */
 export function attemptsOf(reader: Gateway, channel: string, count: number) {
   return eventually(async () => {
-    const attempts = await all(reader.webhooks.attempts(channel));
+    const attempts = (await all(reader.webhooks.attempts(channel))).filter(
+      ({ outcome }) => outcome !== 'pending',
+    );
     if (attempts.length < count) throw new Error(`Only ${attempts.length} of ${count} attempts were made`);
     return attempts;
   });
