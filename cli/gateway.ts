@@ -17,6 +17,7 @@ import { peerPath, Peers } from '../broker/cluster/peers.js';
 import { Presence } from '../broker/cluster/presence.js';
 import type { Core } from '../broker/core.js';
 import { Deliveries } from '../broker/delivery/deliveries.js';
+import { Poller } from '../broker/doors/atom/poller.js';
 import { messageRoutes } from '../broker/doors/http/index.js';
 import type { DoorServices } from '../broker/doors/services.js';
 import { Sockets } from '../broker/doors/socket.js';
@@ -181,10 +182,16 @@ function openDoors(
   });
   const sockets = new Sockets(services);
   const couriers = new Couriers(services);
+  const poller = new Poller(services);
   listener.serve(application, { [socketPath]: sockets.door, [peerPath]: peers.door });
   teardown.add(() => {
     stopping.abort();
-    return Promise.all([listener.drain(drainMs), sockets.close(drainMs), couriers.close(drainMs)]);
+    return Promise.all([
+      listener.drain(drainMs),
+      sockets.close(drainMs),
+      couriers.close(drainMs),
+      poller.close(),
+    ]);
   }, drainMs + 1000);
 }
 

@@ -77,3 +77,6 @@ export type {
 export type { SecretRotation, Webhook, WebhookAttempt, WebhookSettings } from './protocol/api/webhooks.js';
 export type { AskOptions, Gathered, Reply, RequestOptions } from './requesting.js';
 export type { Answerable, ReplyOptions, ServeOptions } from './serving.js';
+export type { PolledFeed, PolledFeedSettings } from './protocol/api/feeds.js';
+export { toCloudEvent } from './protocol/cloudevents.js';
+export { fromCloudEvent } from './protocol/cloudevents-reading.js';

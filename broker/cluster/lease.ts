@@ -3,7 +3,7 @@ import type { GatewayAddress } from './presence.js';
 
 /** The right of one gateway to work on one thing. Every commit checks the epoch, which fences a frozen holder. */
 export interface Lease {
-  kind: 'lane' | 'reader' | 'upkeep';
+  kind: 'lane' | 'reader' | 'upkeep' | 'feed';
   key: number;
   epoch: number;
 }

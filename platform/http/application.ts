@@ -2,12 +2,12 @@ import express, { type Express, type NextFunction, type Request, type Response }
 import helmet from 'helmet';
 import Type from 'typebox';
 import { Identifier, Input } from '../../sdk/protocol/api/common.js';
-import { errorCodes, invalid, QuaysideError } from '../../sdk/protocol/errors.js';
+import { errorCodes, hasCode, invalid, QuaysideError } from '../../sdk/protocol/errors.js';
 import { type Log, publicError } from '../log.js';
 import { compileCheck } from '../schema.js';
 import { percentDecode, readJson } from './body.js';
 import { problemDocument, problemType } from './problem.js';
-import { type Caller, parameterNames, type Route } from './route.js';
+import { type Caller, OtherBody, parameterNames, type Route } from './route.js';
 
 export interface ApplicationOptions {
   routes: Route[];
@@ -58,6 +58,7 @@ function serve(
     response.setHeader('cache-control', 'no-store');
     let caller: Caller | undefined;
     const checkCall = async (): Promise<Record<'params' | 'query' | 'body', unknown>> => {
+      if (route.method !== 'get') refuseBorrowedPassword(request);
       if (route.access !== 'anyone')
         caller = await options.authenticate(request.headers.authorization, request.ip ?? '');
       if (route.access === 'administrator' && !caller?.isAdministrator) {
@@ -70,14 +71,23 @@ function serve(
       };
     };
     const input = await checkCall().catch(async (error: unknown) => {
+      if (route.challenge && hasCode(error, 'unauthenticated'))
+        response.set('www-authenticate', 'Basic realm="Quayside", charset="UTF-8"');
       await route.onRefused?.({ caller, params: request.params, request }, error);
       throw error;
     });
     const signal = (): AbortSignal => whileWanted(response, options.stopping);
     const { status, body } = await route.handle({ ...input, caller, request, response, signal });
-    if (route.responses[status] === 'nothing') response.status(status).end();
+    if (body instanceof OtherBody) response.status(status).set(body.content.headers).end(body.content.body);
+    else if (route.responses[status] === 'nothing') response.status(status).end();
     else if (route.responses[status] !== 'bytes') response.status(status).json(body);
   };
+}
+
+/** A browser that was given a password for a feed adds it even to what a page of another site makes it send. */
+function refuseBorrowedPassword({ headers }: Request): void {
+  if (/^basic /i.test(headers.authorization ?? '') && headers['sec-fetch-site']?.endsWith('-site'))
+    throw new QuaysideError('forbidden', "A page of another site must use a session's token");
 }
 
 /** Express would put U+FFFD for faulty percent-encoding, and so store or look up something else than was meant. */
@@ -106,7 +116,7 @@ function answerProblem(error: QuaysideError, request: Request, response: Respons
     return;
   }
   const { status } = errorCodes[error.code];
-  if (status === 401) response.set('www-authenticate', 'Bearer');
+  if (status === 401 && !response.hasHeader('www-authenticate')) response.set('www-authenticate', 'Bearer');
   if (error.retryable)
     response.set('retry-after', String(Math.ceil((error.details.retryAfterMs ?? 1000) / 1000)));
   // Many clients read no answer until they have written everything.

@@ -46,7 +46,10 @@ export function readBody(request: IncomingMessage, limit: number): Promise<Buffe
 
 /** Ignores the Content-Type, because `curl -d` labels JSON as a form. No body counts as an empty object. */
 export async function readJson(request: IncomingMessage, limit = limits.jsonRequestBytes): Promise<unknown> {
-  const text = decodeUtf8('body', await readBody(request, limit));
+  return parseJsonBody(decodeUtf8('body', await readBody(request, limit)));
+}
+
+export function parseJsonBody(text: string): unknown {
   try {
     return text.trim() === '' ? {} : JSON.parse(text);
   } catch (error) {
@@ -68,7 +71,7 @@ export function percentDecode(field: string, text: string): string {
   }
 }
 
-function decodeUtf8(field: string, bytes: Uint8Array): string {
+export function decodeUtf8(field: string, bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch {

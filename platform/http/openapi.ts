@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { TObject } from 'typebox';
 import { ProblemDocument } from '../../sdk/protocol/api/common.js';
-import { parameterNames, type Responses, type Route } from './route.js';
+import { parameterNames, type Route } from './route.js';
 
 const problem = {
   description: 'An RFC 9457 problem document',
@@ -49,7 +49,7 @@ function describeOperation(route: Route): object {
       required: hasRequiredField(route.body),
       description: route.bodyLimit && `At most ${route.bodyLimit} bytes`,
     },
-    responses: { ...describeResponses(route.responses), default: problem },
+    responses: { ...describeResponses(route), default: problem },
   };
 }
 
@@ -65,9 +65,10 @@ function describeQuery(query: TObject | undefined): object[] {
   });
 }
 
-function describeResponses(responses: Responses): Record<string, object> {
+function describeResponses({ responses, otherType }: Route): Record<string, object> {
   const entries = Object.entries(responses).map(([status, schema]): [string, object] => {
-    const content = schema === 'bytes' ? { '*/*': {} } : { 'application/json': { schema } };
+    const other = otherType === undefined ? {} : { [otherType]: {} };
+    const content = schema === 'bytes' ? { '*/*': {} } : { 'application/json': { schema }, ...other };
     return [status, { description: STATUS_CODES[status], ...(schema !== 'nothing' && { content }) }];
   });
   return Object.fromEntries(entries);

@@ -1,5 +1,6 @@
 import type { Request, Response } from 'express';
 import type { Static, TObject, TSchema } from 'typebox';
+import type { HttpContent } from '../../sdk/protocol/cloudevents.js';
 
 export interface Caller {
   id: number;
@@ -32,10 +33,15 @@ export interface Call<Path, Allowed, Query extends TSchema, Body extends TSchema
 /** What each status answers with: JSON of a schema, nothing, or bytes that the handler writes itself. */
 export type Responses = Record<number, TSchema | 'nothing' | 'bytes'>;
 
+/** A body of the route's `otherType`. */
+export class OtherBody {
+  constructor(readonly content: HttpContent) {}
+}
+
 type Answer<Declared extends Responses> = {
   [Status in keyof Declared]: Declared[Status] extends string
     ? { status: Status }
-    : { status: Status; body: Static<Extract<Declared[Status], TSchema>> };
+    : { status: Status; body: Static<Extract<Declared[Status], TSchema>> | OtherBody };
 }[keyof Declared];
 
 /** A request whose body is not JSON, and which the handler reads itself. */
@@ -50,11 +56,15 @@ interface Description<Path, Allowed, Query, Body, Declared> {
   operationId: string;
   summary: string;
   access: Allowed;
+  /** For feed readers, which send a password only when they are asked for one. */
+  challenge?: 'Basic';
   query?: Query;
   body?: Body;
   /** In bytes, where the usual limit for JSON is too small. */
   bodyLimit?: number;
   raw?: RawInput;
+  /** A media type that the handler may answer with in place of JSON. */
+  otherType?: string;
   responses: Declared;
 }
 

@@ -33,8 +33,16 @@ export function impliedType(isBase64: boolean): string {
   return isBase64 ? 'application/octet-stream' : 'application/json';
 }
 
+export function isEventFormat(contentType: string): boolean {
+  return /^application\/cloudevents/i.test(contentType);
+}
+
 export function isJsonType(contentType: string): boolean {
   return /^[^/]+\/([^;]+\+)?json\s*(;|$)/i.test(contentType);
+}
+
+export function namesOtherCharset(contentType: string): boolean {
+  return /;\s*charset=(?!"?utf-?8)/i.test(contentType);
 }
 
 export function isUriReference(text: string): boolean {

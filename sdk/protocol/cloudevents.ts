@@ -9,7 +9,9 @@ import {
   forbiddenCharacters,
   gatewayPrefix,
   impliedType,
+  isEventFormat,
   isJsonType,
+  namesOtherCharset,
   notes,
   structuredType,
 } from './cloudevents-attributes.js';
@@ -28,6 +30,8 @@ export interface HttpContent {
 }
 
 export function binaryEvent(message: EventSource): HttpContent {
+  // A receiver would take such a body for the event, and so believe whatever sender it names.
+  if (isEventFormat(message.envelope.contentType)) return structuredEvent(message);
   const headers: Record<string, string> = { 'content-type': message.envelope.contentType };
   for (const [name, value] of Object.entries(attributesOf(message))) {
     headers[attributePrefix + name] = String(value).replaceAll(/[^!#$&-~]+/g, encodeURIComponent);
@@ -43,6 +47,11 @@ export function eventBatch(messages: EventSource[]): HttpContent {
   return jsonContent(batchType, `[${messages.map(eventJson).join(',')}]`);
 }
 
+/** A message that the SDK has received or listed, as an event in the JSON format. */
+export function toCloudEvent(message: EventSource['envelope'] & { body: Buffer }): Record<string, unknown> {
+  return JSON.parse(eventJson({ envelope: message, body: message.body })) as Record<string, unknown>;
+}
+
 function jsonContent(type: string, json: string): HttpContent {
   return { headers: { 'content-type': `${type}; charset=utf-8` }, body: Buffer.from(json) };
 }
@@ -52,7 +61,7 @@ function eventJson(message: EventSource): string {
   const { contentType, headers } = message.envelope;
   const written = headers[notes.data]?.split(' ') ?? [];
   const data = written.includes('base64') ? undefined : dataJson(contentType, message.body);
-  const isImplied = written.includes('untyped') && contentType === impliedType(data === undefined);
+  const isImplied = written.includes('untyped') && contentType === impliedType(written.includes('base64'));
   const head = JSON.stringify({
     ...attributesOf(message),
     datacontenttype: isImplied ? undefined : contentType,
@@ -64,7 +73,7 @@ function eventJson(message: EventSource): string {
 
 /** Undefined for a body that only base64 carries unchanged. */
 function dataJson(contentType: string, body: Buffer): string | undefined {
-  if (!isUtf8(body) || /;\s*charset=(?!"?utf-8)/i.test(contentType)) return undefined;
+  if (!isUtf8(body) || namesOtherCharset(contentType)) return undefined;
   const text = body.toString();
   if (!isJsonType(contentType)) return JSON.stringify(text);
   try {
@@ -106,7 +115,7 @@ function attributesOf({ envelope, extra }: EventSource): Attributes {
   );
 }
 
-export function channelUrn(channel: string): string {
+function channelUrn(channel: string): string {
   return `urn:quayside:channel:${encodeURIComponent(channel)}`;
 }
 

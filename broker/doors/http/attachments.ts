@@ -46,6 +46,7 @@ export function attachmentRoutes(services: DoorServices): Route[] {
         summary:
           "Download an attachment (the message's sender or a recipient, or the owner while it is held)",
         access: 'member',
+        challenge: 'Basic',
         responses: { 200: 'bytes' },
       },
       async ({ caller, params, response }) => {

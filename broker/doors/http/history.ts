@@ -12,16 +12,19 @@ import type { DoorServices } from '../services.js';
 
 const base = '/v1/channels/{channel}/history';
 
+export async function openHistory(
+  services: DoorServices,
+  caller: Caller,
+  channel: string,
+): Promise<{ reader: Reader; access: HistoryAccess }> {
+  const reader = services.deliveries.readerOf(caller.id, channel);
+  const access = await historyAccess(services, reader);
+  if (!access) throw new QuaysideError('not_found', `${channel} keeps no history; its owner can enable that`);
+  return { reader, access };
+}
+
 export function historyRoutes(services: DoorServices): Route[] {
   const { database, deliveries, view } = services;
-
-  async function open(caller: Caller, channel: string): Promise<{ reader: Reader; access: HistoryAccess }> {
-    const reader = deliveries.readerOf(caller.id, channel);
-    const access = await historyAccess(services, reader);
-    if (!access)
-      throw new QuaysideError('not_found', `${channel} keeps no history; its owner can enable that`);
-    return { reader, access };
-  }
 
   async function requireReplay({ readerId }: Reader): Promise<api.Replay> {
     const replay = await findReplay(database, readerId);
@@ -41,7 +44,7 @@ export function historyRoutes(services: DoorServices): Route[] {
         responses: { 200: PageOf(api.PastMessage) },
       },
       async ({ caller, params, query: { after = 0, limit = 100, base64, ...start } }) => {
-        const { access } = await open(caller, params.channel);
+        const { access } = await openHistory(services, caller, params.channel);
         const [first, last] = await rangeOf(database, access, start);
         const { messages, through } = await readPage(
           services,
@@ -69,7 +72,7 @@ export function historyRoutes(services: DoorServices): Route[] {
         responses: { 202: api.Replay },
       },
       async ({ caller, params, body }) => {
-        const { reader, access } = await open(caller, params.channel);
+        const { reader, access } = await openHistory(services, caller, params.channel);
         await startReplay(services, reader, await rangeOf(database, access, body));
         return { status: 202, body: await requireReplay(reader) };
       },

@@ -5,6 +5,7 @@ import { deadLetterRoutes } from './dead-letters.js';
 import { dryRunRoutes } from './dry-run.js';
 import { heldRoutes } from './held.js';
 import { historyRoutes } from './history.js';
+import { polledFeedRoutes } from './polled-feeds.js';
 import { receivingRoutes } from './receiving.js';
 import { replyRoutes } from './replies.js';
 import { feedRoutes } from './feeds.js';
@@ -24,6 +25,7 @@ export function messageRoutes(services: DoorServices): Route[] {
     dryRunRoutes,
     webhookRoutes,
     feedRoutes,
+    polledFeedRoutes,
     replyRoutes,
   ];
   return groups.flatMap((routes) => routes(services));

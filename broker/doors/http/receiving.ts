@@ -2,11 +2,13 @@ import Type, { type Static } from 'typebox';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
 import { jsonBody } from '../../../platform/json-body.js';
 import { Receipts, ReceivedMessage, ReceiveRequest } from '../../../sdk/protocol/api/messages.js';
+import { batchType } from '../../../sdk/protocol/cloudevents-attributes.js';
 import { unpackHandout } from '../../../sdk/protocol/envelope.js';
 import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
 import { mailboxName, noReason } from '../../../sdk/protocol/text.js';
 import type { Loan, Settlement } from '../../delivery/counter.js';
 import type { Claim } from '../../delivery/loans.js';
+import { receivedEvents } from '../cloudevents/outgoing.js';
 import type { DoorServices } from '../services.js';
 
 const defaultLeaseSeconds = 30;
@@ -87,13 +89,14 @@ export function receivingRoutes({ deliveries, intake, view }: DoorServices): Rou
           operationId: `receive${suffix}`,
           summary: 'Take the next messages, in order; none come while earlier ones are out and unsettled',
           body: ReceiveRequest,
+          otherType: batchType,
           responses: { 200: Type.Object({ messages: Type.Array(ReceivedMessage) }) },
         },
         async ({ caller, params, body, signal }) => {
-          return {
-            status: 200,
-            body: { messages: await receive(caller, channelOf(caller, params), body, signal()) },
-          };
+          const asEvents = body.format === 'cloudevents';
+          const ask = asEvents ? { ...body, base64: true } : body;
+          const messages = await receive(caller, channelOf(caller, params), ask, signal());
+          return { status: 200, body: asEvents ? receivedEvents(messages) : { messages } };
         },
       ),
       ...Object.entries(verdicts).map(([verdict, summary]) =>

@@ -92,6 +92,11 @@ export const ReceiveRequest = Input({
   waitSeconds: WaitSeconds,
   leaseSeconds: LeaseSeconds,
   base64: Base64,
+  format: Type.Optional(
+    Type.Enum(['envelope', 'cloudevents'], {
+      description: 'cloudevents answers with a batch of CloudEvents',
+    }),
+  ),
 });
 
 export const ReceivedMessage = Type.Object({
