@@ -1,7 +1,6 @@
 import type { Reader, RegistryView } from '../../admin-service/registry/view.js';
 import type { Refusal } from '../../extensions/filtering/task.js';
 import { type Batch, messageId } from '../../sdk/protocol/batch.js';
-import type { Range } from '../../sdk/protocol/ranges.js';
 import { postNotices } from '../journal/notices.js';
 import type { Cursor } from './cursor.js';
 import { addresseeOf, type Part, recordNonDeliveries } from './non-deliveries.js';
@@ -45,7 +44,7 @@ export class Filtered {
   settle(): void {
     const addressee = addresseeOf(this.view, this.reader);
     for (const [reason, parts] of this.byReason) {
-      const ranges: Range[] = parts.map(({ range }) => range);
+      const ranges = parts.map(({ range }) => range);
       this.cursor.settle(ranges, (sql) =>
         recordNonDeliveries(sql, addressee, parts, { status: 'filtered', reason }),
       );

@@ -24,6 +24,13 @@ export interface Lag {
 
 const longestWaitMs = 3000;
 
+/** What still holds of a screening under the present rules. `through` is the reader's cursor. */
+export function screeningUnder({ key, gatesKey }: Filtering, before: Screening | null, through: number): Screening {
+  if (before?.key === key) return before;
+  const { first, last } = before?.gatesKey === gatesKey ? before : { first: through + 1, last: through };
+  return { key, gatesKey, first, last, through, toldAt: {} };
+}
+
 /** Those of the readers whose filters have work to do, and could do it. */
 export function lagsOf(sql: Sql, readers: { readerId: number; key: string }[]): Promise<Lag[]> {
   return sql.query(

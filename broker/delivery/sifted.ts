@@ -2,13 +2,19 @@ import type { Candidate } from '../../extensions/filtering/sieve.js';
 import { type Batch, sequencesOf, sliceSequences } from '../../sdk/protocol/batch.js';
 import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
 
+export interface Judged {
+  sequence: number;
+  /** What the reader gets of it: all, this in its place, or nothing. */
+  shown: 'whole' | Batch | undefined;
+}
+
 /** What a reader's filters have made of one batch so far. */
 export class Sifted {
   /** The runs of messages that have passed, as the reader gets them. */
   readonly runs: Batch[] = [];
   private through: number;
 
-  constructor(readonly batch: Batch) {
+  constructor(private readonly batch: Batch) {
     this.through = batch.sequence - 1;
   }
 
@@ -17,8 +23,8 @@ export class Sifted {
     return settled.missing([this.through + 1, sequencesOf(this.batch)[1]]);
   }
 
-  /** Takes the next messages that were judged: each `whole`, as it was cut down, or not at all. */
-  add(judged: { sequence: number; shown: Batch | 'whole' | undefined }[]): void {
+  /** Takes the next messages that were judged. */
+  add(judged: Judged[]): void {
     const whole = new RangeSet();
     const cuts: Batch[][] = [];
     for (const { sequence, shown } of judged) {

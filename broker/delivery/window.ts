@@ -80,8 +80,9 @@ export class Window {
     return bytesOf(this.batches.flatMap((batch) => this.unsettledOf(batch))) >= refillBytes;
   }
 
-  /** Parks the unsettled messages and acknowledges their parcels, so that those behind them can arrive. */
-  async shelve(): Promise<void> {
+  /** Parks the unsettled messages and acknowledges their parcels, if there are any, so that more can arrive. */
+  async shelve(): Promise<boolean> {
+    if (this.unacknowledged.length === 0) return false;
     const parcels = this.unacknowledged.map((parcel) => ({
       parcel,
       rest: parcel.batches.flatMap((batch) => this.unsettledOf(batch)),
@@ -101,6 +102,7 @@ export class Window {
       return copies;
     });
     this.advance();
+    return true;
   }
 
   close(fault?: unknown): void {
