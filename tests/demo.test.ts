@@ -1,31 +1,18 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
-import { password, useSystem } from './support/system.js';
+import { runExample, settingsFor } from './support/example.js';
+import { useSystem } from './support/system.js';
 import { all } from './support/waiting.js';
 
 const system = useSystem();
 const scratch = mkdtempSync(join(tmpdir(), 'quayside-demo-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-const settings = () => ({ QUAYSIDE_PORT: new URL(system.url).port, QUAYSIDE_ADMIN_PASSWORD: password });
-
-/** Runs the built demo, and kills it as soon as it has printed `killAt`. */
-async function runDemo(env: NodeJS.ProcessEnv, { cwd = scratch, killAt = '' } = {}) {
-  const child = spawn(process.execPath, [resolve('dist/examples/business-licence/main.js')], { cwd, env });
-  let output = '';
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.setEncoding('utf8').on('data', (text) => {
-      output += text;
-      if (killAt && output.includes(killAt)) child.kill('SIGKILL');
-    });
-  }
-  const [exitCode, signal] = await once(child, 'close');
-  return { exitCode, signal, output };
-}
+const settings = () => settingsFor(system);
+const runDemo = (env: NodeJS.ProcessEnv, options = {}) =>
+  runExample('business-licence', env, { cwd: scratch, ...options });
 
 function expectWholeCase({ exitCode, output }: Awaited<ReturnType<typeof runDemo>>) {
   const steps = [

@@ -103,7 +103,12 @@ export class Screen {
       .catch((error: unknown) => [{ failure: messageOf(error) }]);
     const { reader } = this;
     if (reader && this.isValid(pass, window))
-      pass.endRound(waiting, verdicts, performance.now() - startedAt, new Filtered(core.view, reader, cursor));
+      pass.endRound(
+        waiting,
+        verdicts,
+        performance.now() - startedAt,
+        new Filtered(core.view, reader, cursor),
+      );
     return true;
   }
 

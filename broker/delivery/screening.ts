@@ -25,7 +25,11 @@ export interface Lag {
 const longestWaitMs = 3000;
 
 /** What still holds of a screening under the present rules. `through` is the reader's cursor. */
-export function screeningUnder({ key, gatesKey }: Filtering, before: Screening | null, through: number): Screening {
+export function screeningUnder(
+  { key, gatesKey }: Filtering,
+  before: Screening | null,
+  through: number,
+): Screening {
   if (before?.key === key) return before;
   const { first, last } = before?.gatesKey === gatesKey ? before : { first: through + 1, last: through };
   return { key, gatesKey, first, last, through, toldAt: {} };

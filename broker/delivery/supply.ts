@@ -52,7 +52,9 @@ export class Supply implements Tenant {
   /** Whether everything up to a sequence has been loaded and filtered, or as much of it as fits. */
   reaches(sequence: number): boolean {
     const { window, screen } = this;
-    return window !== undefined && (window.next > sequence || window.isFull) && screen.hasReached(window, sequence);
+    return (
+      window !== undefined && (window.next > sequence || window.isFull) && screen.hasReached(window, sequence)
+    );
   }
 
   /** The unsettled messages from a sequence on, within the credit, and at least one if there is any. */
@@ -85,7 +87,8 @@ export class Supply implements Tenant {
     while (!this.options.cursor.settled.has(sequence)) {
       const window = this.open();
       const batch = window?.batches.find((loaded) => contains(sequencesOf(loaded), sequence));
-      if (window && batch && this.screen.hasReached(window, sequence)) return sliceSequences(batch, [sequence, sequence]);
+      if (window && batch && this.screen.hasReached(window, sequence))
+        return sliceSequences(batch, [sequence, sequence]);
       if (this.isClosed || performance.now() > deadline)
         throw unavailable('RabbitMQ has not supplied the message');
       await this.options.bell.next(reopenMs);
