@@ -3,11 +3,13 @@ import { describe, expect, test } from '@jest/globals';
 import { allianceScene, allianceOf } from '../extensions/alliance-scene.js';
 import { deadLettersOf, useKeyedMembers } from '../extensions/keys-support.js';
 import { collect, expectArrival, noticesOfType } from '../faults/scene.js';
+import { useEndpoints } from '../support/endpoint.js';
 import { unique } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { inLeeds, leeds, overHttp, takeOverHttp, topicWith, withFile, york } from './topic.js';
 
 const { system, channelWith } = useKeyedMembers();
+const startEndpoint = useEndpoints();
 const limits = { imposedFilter: inLeeds, fields: ['town'] };
 const secret = { ...leeds, cause: 'hidden' };
 const cut = '{"town":"Leeds"}';
@@ -69,6 +71,34 @@ describe.each([true, false])('attachments, where history is %s,', (history) => {
       );
     expect(await download(reader, sent)).toBe(403);
   });
+});
+
+test('the feed has only what passes, cut down, and changes with the limits', async () => {
+  const { reader, channel, publish, impose } = await topicWith(system, {}, { history: true });
+  await publish([secret, york], withFile);
+  const read = (headers = {}) =>
+    overHttp(system, reader).call('GET', `/v1/channels/${channel}/feed`, { headers });
+  const whole = await read();
+  expect(String(whole.bytes)).toMatch(/York.*hidden/s);
+  await impose(limits);
+  const limited = String((await read({ 'if-none-match': whole.headers.etag })).bytes);
+  expect(limited).toContain('Leeds');
+  expect(limited).not.toMatch(/York|hidden|certificate/);
+});
+
+test('a webhook gets only what passes, cut down', async () => {
+  const { reader, channel, publish } = await topicWith(system, limits);
+  const endpoint = await startEndpoint();
+  await reader.webhooks.set(channel, { url: endpoint.url });
+  await publish([york, secret]);
+  await eventually(() => expect(endpoint.texts).toEqual([cut]));
+});
+
+test('a request that is filtered out has no provider, and one that is cut down can be answered', async () => {
+  const { owner, reader, channel } = await topicWith(system, limits);
+  await reader.serve(channel, (request) => request.json());
+  await expect(owner.request(channel, york)).rejects.toMatchObject({ code: 'no_provider' });
+  expect((await owner.request(channel, secret)).text()).toBe(cut);
 });
 
 test('dead letters are shown and redriven as the limits are now', async () => {
