@@ -1,12 +1,10 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
-import { password, useSystem } from '../support/system.js';
+import { runExample, settingsFor } from '../support/example.js';
+import { useSystem } from '../support/system.js';
 
 const system = useSystem();
 
 test('the business-transactions example routes, waits, answers and dead-letters, also when run again', async () => {
-  const env = { QUAYSIDE_PORT: new URL(system.url).port, QUAYSIDE_ADMIN_PASSWORD: password };
   const steps = [
     'bts-payments +handles the claim of V-17',
     'bts-review +handles the claim of V-18',
@@ -20,12 +18,9 @@ test('the business-transactions example routes, waits, answers and dead-letters,
     'burial.asked: dead-lettered',
   ];
   for (let run = 0; run < 2; run++) {
-    const { stdout } = await promisify(execFile)(
-      process.execPath,
-      ['dist/examples/business-transactions/main.js'],
-      { env },
-    );
-    expect(stdout).toMatch(new RegExp(steps.join('.*'), 's'));
-    expect(stdout.match(/handles the claim/g)).toHaveLength(3);
+    const { exitCode, output } = await runExample('business-transactions', settingsFor(system));
+    expect(output).toMatch(new RegExp(steps.join('.*'), 's'));
+    expect(output.match(/handles the claim/g)).toHaveLength(3);
+    expect(exitCode).toBe(0);
   }
 }, 60_000);
