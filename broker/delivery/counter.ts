@@ -146,8 +146,14 @@ export class Counter implements Resident<Counter['calls']> {
       );
     }
     const until = Date.now() + leaseMs;
-    const tokens = this.loans.lend([...valuesIn(batches.map(sequencesOf))], until);
-    return { ...(await this.dispatcher.handOut(batches)), tokens, until };
+    const sequences = [...valuesIn(batches.map(sequencesOf))];
+    const tokens = this.loans.lend(sequences, until);
+    try {
+      return { ...(await this.dispatcher.handOut(batches)), tokens, until };
+    } catch (error) {
+      for (const sequence of sequences) this.loans.end(sequence);
+      throw error;
+    }
   }
 
   /** Waits for what was sent before the call, so that a receive straight after a send finds the message. */

@@ -7,6 +7,8 @@ import { findMessage, longestEntry } from './lookup.js';
 import { readersOf, standing, track } from './tracking.js';
 
 const mailboxOfMember = `channels ON owner_id = "memberId" AND kind = 'mailbox' AND channels.ended_at IS NULL`;
+const mailOfChannel = `SELECT sender_id AS "senderId", stream, number, count, sequence, position, recorded_at AS at, headers
+  FROM journal WHERE channel_id = channels.id AND recorded_at <= $2`;
 
 export function journalPort(core: Core): JournalPort {
   return {
@@ -77,7 +79,9 @@ export function journalPort(core: Core): JournalPort {
     mailboxesAt: (sql, memberIds, time) =>
       sql.query(
         `SELECT "memberId", coalesce((SELECT sequence + count - 1 FROM journal WHERE channel_id = channels.id
-           AND sequence IS NOT NULL AND recorded_at < $2 ORDER BY sequence DESC LIMIT 1), 0) AS through
+           AND sequence IS NOT NULL AND recorded_at < $2 ORDER BY sequence DESC LIMIT 1), 0) AS through,
+           coalesce((SELECT position FROM journal WHERE channel_id = channels.id
+             AND status = 'relayed' AND recorded_at < $2 ORDER BY position DESC LIMIT 1), 0) AS "relayedThrough"
          FROM unnest($1::integer[]) AS "memberId" JOIN ${mailboxOfMember}`,
         [memberIds, time],
       ),
@@ -85,11 +89,12 @@ export function journalPort(core: Core): JournalPort {
     async mailAfter(sql, from, until, take) {
       const rows = await sql.query<Omit<Mail, 'headers'> & { headers: PackedHeaders }>(
         `SELECT "memberId", channels.id AS "channelId", mail.*
-         FROM json_to_recordset($1) AS start ("memberId" integer, through bigint) JOIN ${mailboxOfMember},
-           LATERAL (SELECT sender_id AS "senderId", stream, number, count, sequence, recorded_at AS at, headers
-             FROM journal WHERE channel_id = channels.id AND sequence > through AND recorded_at <= $2
-               AND redriven_to IS NULL ORDER BY sequence LIMIT $3) AS mail
-         ORDER BY sequence - through LIMIT $3`,
+         FROM json_to_recordset($1) AS start ("memberId" integer, through bigint, "relayedThrough" bigint)
+           JOIN ${mailboxOfMember},
+           LATERAL ((${mailOfChannel} AND sequence > through AND redriven_to IS NULL ORDER BY sequence LIMIT $3)
+             UNION ALL (${mailOfChannel} AND status = 'relayed' AND position > "relayedThrough"
+               ORDER BY position LIMIT $3)) AS mail
+         ORDER BY position LIMIT $3`,
         [JSON.stringify(from), until, take],
       );
       return rows.map((row) => ({ ...row, headers: unpackHeaders(row.headers, row.count) }));

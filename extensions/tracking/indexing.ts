@@ -43,7 +43,7 @@ async function indexRuns(host: Host, sql: Sql, through: number): Promise<boolean
     sql,
     published.filter(({ isFirst }) => !isFirst),
   );
-  await creditReplies(host, sql, published, audience);
+  await creditReplies(host, sql, runs, audience);
 
   const senders = runs.filter(({ channelId }) => !host.directory.channelName(channelId).startsWith('@'));
   const mayGetReplies = [

@@ -32,11 +32,21 @@ export interface ReaderRange {
   last: number;
 }
 
+/** How far a member's mail has been read: by sequence, and relayed replies by their position in the journal. */
+export interface Mailbox {
+  memberId: number;
+  through: number;
+  relayedThrough: number;
+}
+
 export interface Mail extends Span {
   memberId: number;
   channelId: number;
   senderId: number;
-  sequence: number;
+  /** Null for replies that were relayed to their callers. */
+  sequence: number | null;
+  /** In the journal. */
+  position: number;
   at: Date;
   headers: Header[];
 }
@@ -68,12 +78,12 @@ export interface JournalPort {
   progressOf(sql: Sql, readerIds: number[]): Promise<Progress[]>;
   /** Of settled ranges, the parts that were settled without being acknowledged. */
   unacknowledged(sql: Sql, ranges: ReaderRange[]): Promise<ReaderRange[]>;
-  /** The last sequence that each member's mailbox had before a time. Members without a mailbox are left out. */
-  mailboxesAt(sql: Sql, memberIds: number[], time: Date): Promise<{ memberId: number; through: number }[]>;
-  /** What was published to members' mailboxes after those sequences and up to a time, in order for each. */
+  /** Where each member's mailbox stood before a time. Members without a mailbox are left out. */
+  mailboxesAt(sql: Sql, memberIds: number[], time: Date): Promise<Mailbox[]>;
+  /** What came to the mailboxes after that and up to a time, in order for each. */
   mailAfter(
     sql: Sql,
-    from: { memberId: number; through: number }[],
+    from: Mailbox[],
     until: Date,
     take: number,
   ): Promise<Mail[]>;

@@ -2,7 +2,8 @@ import type { Sql } from '../../platform/database.js';
 import type { Host } from '../built-in.js';
 import type { Audience } from './audience.js';
 import { credit } from './conditions.js';
-import { insertRuns, type Published, type RunWithHeaders } from './runs.js';
+import type { Mailbox } from './journal-port.js';
+import { insertRuns, isPublication, type RunWithHeaders } from './runs.js';
 
 const mailPerTransaction = 500;
 
@@ -13,15 +14,16 @@ const mailPerTransaction = 500;
 export async function creditReplies(
   { directory }: Host,
   sql: Sql,
-  runs: Published<RunWithHeaders>[],
+  verdicts: RunWithHeaders[],
   audience: Audience,
 ): Promise<void> {
+  const runs = verdicts.filter((run) => run.status === 'relayed' || isPublication(run));
   const awaited = `tracking_conditions WHERE status = 'open' AND expect = 'reply'`;
   if (runs.length === 0 || (await sql.query(`SELECT FROM ${awaited} LIMIT 1`)).length === 0) return;
   const rows = runs.map((run) => ({
     at: run.at,
     senderId: run.senderId,
-    audience: [directory.ownerIdOf(run.channelId), ...audience.recipientsOf(run)],
+    audience: [directory.ownerIdOf(run.channelId), ...(isPublication(run) ? audience.recipientsOf(run) : [])],
     replies: [...new Set(run.headers)]
       .filter(({ correlationId }) => correlationId !== undefined)
       .map(({ correlationId, marks }) => ({
@@ -52,8 +54,8 @@ export async function followMailboxes(
   since: Date,
 ): Promise<void> {
   await sql.query(
-    `INSERT INTO tracking_mailboxes (member_id, through, needed_at)
-     SELECT *, now() FROM json_to_recordset($1) AS mailbox ("memberId" integer, through bigint)
+    `INSERT INTO tracking_mailboxes (member_id, through, relayed_through, needed_at)
+     SELECT *, now() FROM json_to_recordset($1) AS mailbox ("memberId" integer, through bigint, "relayedThrough" bigint)
      ON CONFLICT (member_id) DO UPDATE SET needed_at = now()`,
     [JSON.stringify(await journal.mailboxesAt(sql, [...new Set(memberIds)], since))],
   );
@@ -61,8 +63,8 @@ export async function followMailboxes(
 
 /** Makes runs of some of what has come to the followed mailboxes. Returns whether there may be more. */
 export async function collectMail(host: Host, sql: Sql, until: Date): Promise<boolean> {
-  const mailboxes = await sql.query<{ memberId: number; through: number }>(
-    'SELECT member_id AS "memberId", through FROM tracking_mailboxes',
+  const mailboxes = await sql.query<Mailbox>(
+    'SELECT member_id AS "memberId", through, relayed_through AS "relayedThrough" FROM tracking_mailboxes',
   );
   const mail = await host.journal.mailAfter(sql, mailboxes, until, mailPerTransaction);
   if (mail.length === 0) return false;
@@ -71,14 +73,15 @@ export async function collectMail(host: Host, sql: Sql, until: Date): Promise<bo
   );
   await insertRuns(
     sql,
-    correlated.map((run) => ({ ...run, headers: undefined, status: 'published', isFirst: true })),
+    correlated.map((run) => ({ ...run, headers: undefined, status: run.sequence === null ? 'relayed' : 'published', isFirst: true })),
   );
   await sql.query(
-    `UPDATE tracking_mailboxes SET through = last
-     FROM (SELECT member, max(last) AS last FROM unnest($1::integer[], $2::bigint[]) AS mail (member, last)
+    `UPDATE tracking_mailboxes SET through = coalesce(last, through), relayed_through = coalesce(relayed, relayed_through)
+     FROM (SELECT member, max(last) AS last, max(position) FILTER (WHERE last IS NULL) AS relayed
+       FROM unnest($1::integer[], $2::bigint[], $3::bigint[]) AS mail (member, last, position)
        GROUP BY member) AS collected
      WHERE member_id = member`,
-    [mail.map(({ memberId }) => memberId), mail.map(({ sequence, count }) => sequence + count - 1)],
+    [mail.map(({ memberId }) => memberId), mail.map(({ sequence, count }) => sequence && sequence + count - 1), mail.map(({ position }) => position)],
   );
   return mail.length === mailPerTransaction;
 }

@@ -67,7 +67,7 @@ async function findReplies(
   const page = { key: correlationKey(condition.correlationId), fromRun: afterRun + 1, take: runsPerLook };
   for (;;) {
     const runs = await runsWithKey(host, sql, page, 'sender_id <> $4', condition.watcherId);
-    await creditReplies(host, sql, runs.filter(isPublication), await Audience.load(host, sql, runs));
+    await creditReplies(host, sql, runs, await Audience.load(host, sql, runs));
     const last = runs[runsPerLook - 1];
     if (!last) return;
     page.fromRun = last.position + 1;

@@ -196,3 +196,16 @@ export const DeadLetter = Type.Object({
 export type DeadLetter = Static<typeof DeadLetter>;
 
 export const DeadLetterWithBody = Type.Object({ ...DeadLetter.properties, ...body });
+
+export const ReplyMessage = Type.Object({ ...description, ...body });
+export type ReplyMessage = Static<typeof ReplyMessage>;
+
+export const GatheredReplies = Type.Object({
+  replies: Type.Array(ReplyMessage),
+  errors: Type.Array(
+    Type.Object({ code: Type.String(), detail: Type.String(), recipient: Type.Optional(Type.String()) }),
+    { description: 'Of those that answered with an error, or will never get the request' },
+  ),
+  silent: Type.Array(Type.String(), { description: 'The readers that had said nothing by the deadline' }),
+});
+export type GatheredReplies = Static<typeof GatheredReplies>;
