@@ -44,7 +44,7 @@ describe('a synchronous request', () => {
     await provider.serve({ member: provider.member }, (request) => void handled.push(request.text()));
     expect((await requester.request({ member: provider.member }, 'ping')).json()).toBeNull();
     await eventually(async () =>
-      expect(await all(provider.deadLetters.list(provider.mailbox, provider.member))).toMatchObject([{ sender: 'quayside' }]),
+      expect(await all(provider.deadLetters.list(`@${provider.member}`, provider.member))).toMatchObject([{ sender: 'quayside' }]),
     );
     expect(handled).toEqual(['ping']);
   });
@@ -118,13 +118,13 @@ describe('a synchronous request', () => {
       await eventually(async () => expect((await decision()).count).toBe(1));
       return asking;
     };
-    expect(await decide('refused', () => owner.held.reject(channel, { all: true, reason: 'Not ours' }))).toMatchObject({
+    expect(await decide('refused', () => owner.held.rejectMany(channel, { all: true, reason: 'Not ours' }))).toMatchObject({
       code: 'rejected',
       message: 'Not ours',
     });
     await expect(requester.request(channel, 'stale', { timeoutMs: 500 })).rejects.toMatchObject({ code: 'timeout' });
-    await owner.held.approve(channel, { all: true });
-    await decide('approved', () => owner.held.approve(channel, { all: true }));
+    await owner.held.approveMany(channel, { all: true });
+    await decide('approved', () => owner.held.approveMany(channel, { all: true }));
     expect(handled).toEqual(['approved']);
   });
 
