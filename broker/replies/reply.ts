@@ -29,7 +29,9 @@ export async function reply(
   const { intake, view } = services;
   const { channel, answerables, terms } = await prepareReply(services, memberId, id, kind);
   const contents = { headers: [{ ...header, reply: terms }], sizes: [body.length], bodies: body };
-  return onlyResultOf(await intake.submit(view.member(memberId), view.channelNamed(channel), contents, { answerables }));
+  return onlyResultOf(
+    await intake.submit(view.member(memberId), view.channelNamed(channel), contents, { answerables }),
+  );
 }
 
 /** All that intake needs of a reply but its content. Throws unless the member may give it. */

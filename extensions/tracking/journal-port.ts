@@ -81,10 +81,5 @@ export interface JournalPort {
   /** Where each member's mailbox stood before a time. Members without a mailbox are left out. */
   mailboxesAt(sql: Sql, memberIds: number[], time: Date): Promise<Mailbox[]>;
   /** What came to the mailboxes after that and up to a time, in order for each. */
-  mailAfter(
-    sql: Sql,
-    from: Mailbox[],
-    until: Date,
-    take: number,
-  ): Promise<Mail[]>;
+  mailAfter(sql: Sql, from: Mailbox[], until: Date, take: number): Promise<Mail[]>;
 }

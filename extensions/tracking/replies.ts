@@ -73,7 +73,12 @@ export async function collectMail(host: Host, sql: Sql, until: Date): Promise<bo
   );
   await insertRuns(
     sql,
-    correlated.map((run) => ({ ...run, headers: undefined, status: run.sequence === null ? 'relayed' : 'published', isFirst: true })),
+    correlated.map((run) => ({
+      ...run,
+      headers: undefined,
+      status: run.sequence === null ? 'relayed' : 'published',
+      isFirst: true,
+    })),
   );
   await sql.query(
     `UPDATE tracking_mailboxes SET through = coalesce(last, through), relayed_through = coalesce(relayed, relayed_through)
@@ -81,7 +86,11 @@ export async function collectMail(host: Host, sql: Sql, until: Date): Promise<bo
        FROM unnest($1::integer[], $2::bigint[], $3::bigint[]) AS mail (member, last, position)
        GROUP BY member) AS collected
      WHERE member_id = member`,
-    [mail.map(({ memberId }) => memberId), mail.map(({ sequence, count }) => sequence && sequence + count - 1), mail.map(({ position }) => position)],
+    [
+      mail.map(({ memberId }) => memberId),
+      mail.map(({ sequence, count }) => sequence && sequence + count - 1),
+      mail.map(({ position }) => position),
+    ],
   );
   return mail.length === mailPerTransaction;
 }

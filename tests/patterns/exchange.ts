@@ -2,7 +2,10 @@ import type { Gateway, NewChannel } from '../../sdk/index.js';
 import { type System, unique } from '../support/system.js';
 
 /** A channel with a requester that may only write, and readers to be its providers. */
-export async function exchangeOn(system: System, { readers = 1, ...settings }: Partial<NewChannel> & { readers?: number } = {}) {
+export async function exchangeOn(
+  system: System,
+  { readers = 1, ...settings }: Partial<NewChannel> & { readers?: number } = {},
+) {
   const stems = ['owner', 'requester', ...Array(readers).fill('provider')];
   const [owner, requester, ...providers] = await Promise.all(stems.map((stem) => system.member(stem)));
   const channel = unique('inspections');

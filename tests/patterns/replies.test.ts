@@ -20,8 +20,11 @@ describe('a decoupled request', () => {
     await Promise.all([requester.close(), provider.close()]);
 
     const { url } = await system.addGateway();
-    const [asker, adviser] = await Promise.all([requester, provider].map(({ member }) => system.connect(member, url)));
-    const answer = (body) => adviser.reply(JSON.parse(stored), body, { attachments: [{ name: 'why.txt', data: 'Because' }] });
+    const [asker, adviser] = await Promise.all(
+      [requester, provider].map(({ member }) => system.connect(member, url)),
+    );
+    const answer = (body) =>
+      adviser.reply(JSON.parse(stored), body, { attachments: [{ name: 'why.txt', data: 'Because' }] });
     const sent = await answer('In favour');
     expect((await answer('In favour')).id).toBe(sent.id);
     await expect(answer('Against')).rejects.toMatchObject({ code: 'idempotency_conflict' });
@@ -42,7 +45,9 @@ describe('a decoupled request', () => {
     for (const stranger of [owner, latecomer, system.admin])
       await expect(stranger.reply(request, 'Forged')).rejects.toMatchObject(forbidden);
     await expect(provider.reply(plain, 'Unasked')).rejects.toMatchObject(forbidden);
-    await expect(provider.reply({ ...request, sender: owner.member }, 'Astray')).rejects.toThrow('must go to');
+    await expect(provider.reply({ ...request, sender: owner.member }, 'Astray')).rejects.toThrow(
+      'must go to',
+    );
     await owner.subscriptions.remove(channel, provider.member);
     await expect(provider.reply(request, 'Too late')).rejects.toMatchObject(forbidden);
     expect(await mailUpToNow(requester, owner)).toEqual([]);
@@ -52,7 +57,9 @@ describe('a decoupled request', () => {
     const { requester, provider, channel } = await exchangeOn(system);
     const replies = await repliesTo(requester);
     await requester.ask(channel, 'Quick', { expiresInSeconds: 0.1, correlationId: 'case-4' });
-    await eventually(() => expect(replies).toMatchObject([{ correlationId: 'case-4', reply: { isError: true } }]));
+    await eventually(() =>
+      expect(replies).toMatchObject([{ correlationId: 'case-4', reply: { isError: true } }]),
+    );
     expect(replies[0].json()).toMatchObject({ code: 'timeout', recipient: provider.member });
   });
 
@@ -71,7 +78,11 @@ describe('a decoupled request', () => {
     await eventually(() => expect(errors[0].json().message).toContain(`${provider.member} may not write`));
     await allow(provider);
     const { correlationId } = await requester.ask(channel, 'third', { replyTo });
-    await eventually(() => expect(results.map((reply) => [reply.text(), reply.correlationId])).toEqual([['re third', correlationId]]));
+    await eventually(() =>
+      expect(results.map((reply) => [reply.text(), reply.correlationId])).toEqual([
+        ['re third', correlationId],
+      ]),
+    );
     expect(errors).toHaveLength(1);
   });
 });
@@ -99,7 +110,9 @@ describe('a conversation', () => {
       await provider.reply(request, 'Go on?', { interim: true });
       return eventually(() => `Done, since you said: ${heard[0].text()}`);
     });
-    const reply = await requester.request(channel, 'Start', { onProgress: (step) => requester.reply(step, 'yes') });
+    const reply = await requester.request(channel, 'Start', {
+      onProgress: (step) => requester.reply(step, 'yes'),
+    });
     expect(reply.text()).toBe('Done, since you said: yes');
   });
 });
@@ -107,27 +120,42 @@ describe('a conversation', () => {
 describe('a reply, like any message,', () => {
   test('is signed, and encrypted if its request was, errors too', async () => {
     const { writer, reader, channel } = await channelWith({ signing: {}, encryption: {} });
-    await reader.serve(channel, (request) => (request.text() === 'bad' ? Promise.reject(new Error('secret')) : 'secret'));
+    await reader.serve(channel, (request) =>
+      request.text() === 'bad' ? Promise.reject(new Error('secret')) : 'secret',
+    );
     const reply = await writer.request(channel, 'good', { signatures: 'require' });
-    expect(reply).toMatchObject({ encrypted: true, verification: { status: 'verified', signed: { inReplyTo: reply.reply.to } } });
+    expect(reply).toMatchObject({
+      encrypted: true,
+      verification: { status: 'verified', signed: { inReplyTo: reply.reply.to } },
+    });
     expect(reply.text()).toBe('secret');
-    await expect(writer.request(channel, 'bad')).rejects.toMatchObject({ message: 'secret', cause: { encrypted: true } });
+    await expect(writer.request(channel, 'bad')).rejects.toMatchObject({
+      message: 'secret',
+      cause: { encrypted: true },
+    });
   });
 
   test('that is unsigned is refused by a caller that requires a signature', async () => {
     const { requester, provider, channel } = await exchangeOn(system);
     await provider.serve(channel, () => 'plain');
-    await expect(requester.request(channel, '', { signatures: 'require' })).rejects.toMatchObject({ code: 'bad_signature' });
+    await expect(requester.request(channel, '', { signatures: 'require' })).rejects.toMatchObject({
+      code: 'bad_signature',
+    });
   });
 
   test("meets tracking's condition, also when it is relayed to a caller", async () => {
     const { owner, requester, provider, channel } = await exchangeOn(system);
     await owner.extensions.enable(channel, 'tracking');
     await provider.serve(channel, () => 'In favour');
-    const ids = [(await requester.request(channel, 'Now')).reply.to, (await requester.ask(channel, 'Later')).id];
+    const ids = [
+      (await requester.request(channel, 'Now')).reply.to,
+      (await requester.ask(channel, 'Later')).id,
+    ];
     for (const id of ids) {
       const condition = await requester.tracking.attach(id, { expect: 'reply', withinSeconds: 2 * 86_400 });
-      await eventually(async () => expect((await requester.tracking.condition(condition.id)).status).toBe('met'));
+      await eventually(async () =>
+        expect((await requester.tracking.condition(condition.id)).status).toBe('met'),
+      );
     }
   });
 });

@@ -8,16 +8,22 @@ const startScene = useScenes();
 test('requests whose gateway is killed while they are handled are answered, and executed once though an instance stands by', async () => {
   const scene = await startScene();
   const { owner, reader } = await scene.cast();
-  await reader.serve(scene.channel, () => 'warm').then(async (receiver) => {
-    await owner.request(scene.channel, 'Puts every lease on the first gateway');
-    await receiver.close();
-  });
+  await reader
+    .serve(scene.channel, () => 'warm')
+    .then(async (receiver) => {
+      await owner.request(scene.channel, 'Puts every lease on the first gateway');
+      await receiver.close();
+    });
   const { url } = await scene.addGateway();
   const [executed, killed] = [[], gate()];
   const handler = (request) => (executed.push(request.text()), killed.opened.then(() => request.text()));
-  const [requester, provider] = await Promise.all(['owner', 'reader'].map((name) => scene.connect(name, [scene.url, url])));
+  const [requester, provider] = await Promise.all(
+    ['owner', 'reader'].map((name) => scene.connect(name, [scene.url, url])),
+  );
   await provider.serve(scene.channel, handler);
-  const asking = Promise.all(numerals(20).map((text) => requester.request(scene.channel, text, { timeoutMs: 60_000 })));
+  const asking = Promise.all(
+    numerals(20).map((text) => requester.request(scene.channel, text, { timeoutMs: 60_000 })),
+  );
   await eventually(() => expect(executed).toHaveLength(20));
   await (await scene.connect('reader', url)).serve(scene.channel, handler);
 
@@ -53,6 +59,8 @@ test('a provider that stops between its reply and its acknowledgement does not r
     break;
   }
   await reader.serve(scene.channel, () => 'Second');
-  await eventually(async () => expect((await owner.track(id)).recipients).toMatchObject([{ status: 'acknowledged' }]));
+  await eventually(async () =>
+    expect((await owner.track(id)).recipients).toMatchObject([{ status: 'acknowledged' }]),
+  );
   expect((await mailUpToNow(owner, admin)).map((reply) => reply.text())).toEqual(['First']);
 });

@@ -9,8 +9,14 @@ const system = useSystem();
 
 test('a request and its reply, or error, need nothing but HTTP, on any two gateways', async () => {
   const { owner, requester, provider, channel, path } = await exchangeOn(system);
-  const [asker, server] = [overHttp(system, requester), overHttp(system, provider, (await system.addGateway()).url)];
-  expect(await asker.call('POST', `${path}/request`)).toMatchObject({ status: 503, json: { code: 'no_provider' } });
+  const [asker, server] = [
+    overHttp(system, requester),
+    overHttp(system, provider, (await system.addGateway()).url),
+  ];
+  expect(await asker.call('POST', `${path}/request`)).toMatchObject({
+    status: 503,
+    json: { code: 'no_provider' },
+  });
   await server.call('POST', `${path}/receive`);
 
   const exchange = async (query: string, body: string) => {
@@ -19,10 +25,16 @@ test('a request and its reply, or error, need nothing but HTTP, on any two gatew
     expect(request).toMatchObject({ body: 'Site 17?', request: { synchronous: true } });
     const replyPath = `/v1/messages/${request.id}/reply`;
     expect((await overHttp(system, owner).call('POST', replyPath, { body })).status).toBe(403);
-    expect(await server.call('POST', replyPath + query, { body })).toMatchObject({ status: 202, json: { status: 'relayed' } });
+    expect(await server.call('POST', replyPath + query, { body })).toMatchObject({
+      status: 202,
+      json: { status: 'relayed' },
+    });
     return asking;
   };
-  expect(await exchange('', 'Compliant')).toMatchObject({ status: 200, json: { sender: provider.member, body: 'Compliant' } });
+  expect(await exchange('', 'Compliant')).toMatchObject({
+    status: 200,
+    json: { sender: provider.member, body: 'Compliant' },
+  });
   expect(await exchange('?error=true', 'No such site')).toMatchObject({
     status: 502,
     json: { code: 'provider_error', detail: 'No such site' },
@@ -38,7 +50,9 @@ test('the reply for a client that has hung up goes to the mailbox', async () => 
   const [leaving, left, replies] = [new AbortController(), gate(), await repliesTo(requester)];
   await provider.serve(channel, () => (leaving.abort(), left.opened.then(() => 'done')));
   const headers = { authorization: basic(requester.member, password) };
-  await expect(fetch(`${system.url}${path}/request`, { method: 'POST', headers, signal: leaving.signal })).rejects.toThrow();
+  await expect(
+    fetch(`${system.url}${path}/request`, { method: 'POST', headers, signal: leaving.signal }),
+  ).rejects.toThrow();
   left.open();
   await eventually(() => expect(replies.map((reply) => reply.text())).toEqual(['done']), 25_000);
 });
@@ -46,7 +60,8 @@ test('the reply for a client that has hung up goes to the mailbox', async () => 
 test('a decoupled request starts a conversation', async () => {
   const { requester, provider, channel, path } = await exchangeOn(system);
   const [asker, server] = [overHttp(system, requester), overHttp(system, provider)];
-  const mail = async (client) => (await client.call('POST', '/v1/mailbox/receive', { json: { waitSeconds: 10 } })).json.messages;
+  const mail = async (client) =>
+    (await client.call('POST', '/v1/mailbox/receive', { json: { waitSeconds: 10 } })).json.messages;
   const { id } = (await asker.call('POST', `${path}/ask`, { body: 'Start' })).json;
   await takeOverHttp(server, channel, 1);
   await server.call('POST', `/v1/messages/${id}/reply?interim=true`, { body: 'Half' });
@@ -65,7 +80,9 @@ test('scatter-gather lists replies, errors and the silent', async () => {
   const { requester, providers, channel, path } = await exchangeOn(system, { readers: 3 });
   await providers[0].serve(channel, () => 'yes');
   await providers[1].serve(channel, () => Promise.reject(new Error('No idea')));
-  expect((await overHttp(system, requester).call('POST', `${path}/gather?timeoutSeconds=3`)).json).toMatchObject({
+  expect(
+    (await overHttp(system, requester).call('POST', `${path}/gather?timeoutSeconds=3`)).json,
+  ).toMatchObject({
     replies: [{ sender: providers[0].member, body: 'yes' }],
     errors: [{ code: 'provider_error', detail: 'No idea', recipient: providers[1].member }],
     silent: [providers[2].member],

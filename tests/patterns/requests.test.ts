@@ -20,7 +20,9 @@ describe('a synchronous request', () => {
     expect(String(await reply.readAttachment(0))).toBe('About the plan');
     await expect(system.admin.attachments.read(reply.id, 0)).rejects.toMatchObject({ code: 'forbidden' });
     await eventually(async () =>
-      expect(await system.query(`SELECT FROM journal WHERE status = 'relayed' AND parcel IS NOT NULL`)).toEqual([]),
+      expect(
+        await system.query(`SELECT FROM journal WHERE status = 'relayed' AND parcel IS NOT NULL`),
+      ).toEqual([]),
     );
     expect(await mailUpToNow(requester, provider)).toEqual([]);
   });
@@ -30,9 +32,15 @@ describe('a synchronous request', () => {
     const { url } = await system.addGateway();
     await Promise.all(numerals(100).map((text) => provider.send(requester.mailbox, text)));
     await (await system.connect(provider.member, url)).serve(channel, (request) => `re ${request.text()}`);
-    const instances = [requester, await system.connect(requester.member, url), await system.connect(requester.member)];
+    const instances = [
+      requester,
+      await system.connect(requester.member, url),
+      await system.connect(requester.member),
+    ];
     const asking = numerals(300).map((text, index) => instances[index % 3].request(channel, text));
-    expect((await Promise.all(asking)).map((reply) => reply.text())).toEqual(numerals(300).map((text) => `re ${text}`));
+    expect((await Promise.all(asking)).map((reply) => reply.text())).toEqual(
+      numerals(300).map((text) => `re ${text}`),
+    );
     expect((await mailUpToNow(requester, provider)).map((message) => message.text())).toEqual(numerals(100));
   });
 
@@ -44,7 +52,9 @@ describe('a synchronous request', () => {
     await provider.serve({ member: provider.member }, (request) => void handled.push(request.text()));
     expect((await requester.request({ member: provider.member }, 'ping')).json()).toBeNull();
     await eventually(async () =>
-      expect(await all(provider.deadLetters.list(`@${provider.member}`, provider.member))).toMatchObject([{ sender: 'quayside' }]),
+      expect(await all(provider.deadLetters.list(`@${provider.member}`, provider.member))).toMatchObject([
+        { sender: 'quayside' },
+      ]),
     );
     expect(handled).toEqual(['ping']);
   });
@@ -58,10 +68,19 @@ describe('a synchronous request', () => {
       return request.text() === 'odd' ? new Map() : 'fine';
     };
     await provider.serve(channel, handler, { concurrency: 1 });
-    const [bad, odd, good] = ['bad', 'odd', 'good'].map((text) => requester.request(channel, text).catch((error) => error));
-    expect(await bad).toMatchObject({ code: 'provider_error', message: 'No such site', details: { recipient: provider.member } });
+    const [bad, odd, good] = ['bad', 'odd', 'good'].map((text) =>
+      requester.request(channel, text).catch((error) => error),
+    );
+    expect(await bad).toMatchObject({
+      code: 'provider_error',
+      message: 'No such site',
+      details: { recipient: provider.member },
+    });
     expect((await bad).cause.json().code).toBe('unknown_site');
-    expect(await odd).toMatchObject({ code: 'provider_error', message: expect.stringContaining('JSON value') });
+    expect(await odd).toMatchObject({
+      code: 'provider_error',
+      message: expect.stringContaining('JSON value'),
+    });
     expect((await good).text()).toBe('fine');
     expect(handled).toEqual(['bad', 'odd', 'good']);
   });
@@ -91,13 +110,17 @@ describe('a synchronous request', () => {
       return `re ${request.text()}`;
     };
     await provider.serve(channel, handler, { concurrency: 1 });
-    const asking = ['slow', 'behind'].map((text) => errorOf(requester.request(channel, text, { timeoutMs: 2500 })));
+    const asking = ['slow', 'behind'].map((text) =>
+      errorOf(requester.request(channel, text, { timeoutMs: 2500 })),
+    );
     const [slow, behind] = await Promise.all(asking);
     expect([slow.code, behind.code]).toEqual(['timeout', 'timeout']);
     busy.open();
     await requester.request(channel, 'next');
     expect(handled).toEqual(['slow', 'next']);
-    await eventually(() => expect(replies).toMatchObject([{ reply: { to: slow.details.id, isError: false } }]));
+    await eventually(() =>
+      expect(replies).toMatchObject([{ reply: { to: slow.details.id, isError: false } }]),
+    );
   });
 
   test('whose caller has given up has its reply in the mailbox', async () => {
@@ -118,11 +141,15 @@ describe('a synchronous request', () => {
       await eventually(async () => expect((await decision()).count).toBe(1));
       return asking;
     };
-    expect(await decide('refused', () => owner.held.rejectMany(channel, { all: true, reason: 'Not ours' }))).toMatchObject({
+    expect(
+      await decide('refused', () => owner.held.rejectMany(channel, { all: true, reason: 'Not ours' })),
+    ).toMatchObject({
       code: 'rejected',
       message: 'Not ours',
     });
-    await expect(requester.request(channel, 'stale', { timeoutMs: 500 })).rejects.toMatchObject({ code: 'timeout' });
+    await expect(requester.request(channel, 'stale', { timeoutMs: 500 })).rejects.toMatchObject({
+      code: 'timeout',
+    });
     await owner.held.approveMany(channel, { all: true });
     await decide('approved', () => owner.held.approveMany(channel, { all: true }));
     expect(handled).toEqual(['approved']);
@@ -138,13 +165,17 @@ describe('a synchronous request', () => {
     });
     const stuck = gate();
     await providers[1].serve(channel, async (request) => {
-      await eventually(async () => expect((await requester.track(request.id)).recipients[0].status).toBe('dead-lettered'));
+      await eventually(async () =>
+        expect((await requester.track(request.id)).recipients[0].status).toBe('dead-lettered'),
+      );
       if (request.text() !== 'discarded') return 'mine';
       await owner.subscriptions.remove(channel, providers[1].member, { force: true });
       return stuck.opened;
     });
     expect((await requester.request(channel, 'shared')).text()).toBe('mine');
-    expect(['dead_lettered', 'undelivered']).toContain((await errorOf(requester.request(channel, 'discarded'))).code);
+    expect(['dead_lettered', 'undelivered']).toContain(
+      (await errorOf(requester.request(channel, 'discarded'))).code,
+    );
     stuck.open();
   });
 
@@ -176,7 +207,11 @@ describe('scatter-gather', () => {
     await owner.subscriptions.set(channel, providers[2].member, { imposedFilter: { types: ['other'] } });
     for (const index of [0, 2]) await providers[index].serve(channel, () => 'yes');
     const gathered = await requester.gather(channel, 'Known?', { timeoutMs: 3000 });
-    expect(gathered).toMatchObject({ replies: [{ sender: providers[0].member }], errors: [], silent: [providers[1].member] });
+    expect(gathered).toMatchObject({
+      replies: [{ sender: providers[0].member }],
+      errors: [],
+      silent: [providers[1].member],
+    });
 
     await owner.subscriptions.set(channel, providers[0].member, { imposedFilter: { types: ['other'] } });
     await expect(requester.request(channel, 'Known?')).rejects.toMatchObject({ code: 'no_provider' });

@@ -15,7 +15,8 @@ export async function submitLabelled(
   posting: Omit<Posting, 'unwrap'>,
   labels: () => Pick<Header, 'request' | 'reply'>,
 ): Promise<SentAlone> {
-  const unwrap: Posting['unwrap'] = ({ header, body }) => Promise.resolve({ header: { ...header, ...labels() }, body });
+  const unwrap: Posting['unwrap'] = ({ header, body }) =>
+    Promise.resolve({ header: { ...header, ...labels() }, body });
   return (await submitRequest(services, { ...posting, unwrap })) as SentAlone;
 }
 

@@ -28,7 +28,11 @@ const Waiting = Input({
 });
 
 export function replyRoutes(services: DoorServices): Route[] {
-  function routesAt(base: string, suffix: string, channelOf: (params: { channel?: string; name?: string }) => string): Route[] {
+  function routesAt(
+    base: string,
+    suffix: string,
+    channelOf: (params: { channel?: string; name?: string }) => string,
+  ): Route[] {
     return [
       route(
         {
@@ -40,7 +44,12 @@ export function replyRoutes(services: DoorServices): Route[] {
           responses: { 200: ReplyMessage },
         },
         async ({ params, query, ...http }) => {
-          const call = await makeCall(services, { ...http, channel: channelOf(params) }, 'first', timeoutOf(query));
+          const call = await makeCall(
+            services,
+            { ...http, channel: channelOf(params) },
+            'first',
+            timeoutOf(query),
+          );
           const reply = call.firstReply();
           if (reply.reply?.isError) throw providerError(reply);
           return { status: 200, body: present(reply, query.base64) };
@@ -75,12 +84,18 @@ export function replyRoutes(services: DoorServices): Route[] {
       },
       async ({ params: { channel }, query, ...http }) => {
         const call = await makeCall(services, { ...http, channel }, 'all', timeoutOf(query));
-        const { errors, silent } = await call.shortfall(async (id) => track(services, id, await requireMessage(services, id)));
+        const { errors, silent } = await call.shortfall(async (id) =>
+          track(services, id, await requireMessage(services, id)),
+        );
         errors.push(...call.replies.filter(({ reply }) => reply?.isError).map(providerError));
         const replies = call.replies.filter(({ reply }) => !reply?.isError);
         const body = {
           replies: replies.map((reply) => present(reply, query.base64)),
-          errors: errors.map(({ code, message, details }) => ({ code, detail: message, recipient: details.recipient })),
+          errors: errors.map(({ code, message, details }) => ({
+            code,
+            detail: message,
+            recipient: details.recipient,
+          })),
           silent,
         };
         return { status: 200, body };

@@ -5,7 +5,8 @@ import { Sent } from '../../../sdk/protocol/api/messages.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import { limits } from '../../../sdk/protocol/limits.js';
 import type { SendAnswer } from '../../../sdk/protocol/operations.js';
-import { resultsOf } from '../../../sdk/protocol/results.js';
+import { onlyResultOf } from '../../../sdk/protocol/results.js';
+import type { Answerables } from '../../replies/received.js';
 import { type Series, submitSeries } from '../series.js';
 import type { DoorServices } from '../services.js';
 import { type IncomingContents, readMessage, type Store } from './message-input.js';
@@ -21,6 +22,8 @@ export interface Posting {
   channel: string;
   request: IncomingMessage;
   signal: () => AbortSignal;
+  /** For a reply: what it answers. */
+  answerables?: Answerables;
   /** Takes the messages out of the format that they came in. */
   unwrap: (message: IncomingContents) => Promise<Posted>;
 }
@@ -58,15 +61,16 @@ export async function submitRequest(services: DoorServices, posting: Posting): P
     if (Array.isArray(posted))
       return await submitAll(services, { sender, channel, actingMember, signal: posting.signal() }, posted);
     const contents = { headers: [posted.header], sizes: [posted.body.length], bodies: posted.body };
-    verdict = intake.submit(view.member(id), channel, contents, { actingMember });
+    verdict = intake.submit(view.member(id), channel, contents, {
+      actingMember,
+      answerables: posting.answerables,
+    });
   } catch (error) {
     // Otherwise each refused attempt would count against the sender's storage quota.
     await attachments.remove(uploaded);
     throw error;
   }
-  const [result] = resultsOf(await verdict, 0);
-  if (!result || result instanceof QuaysideError)
-    throw result ?? new Error('The interceptor gave no verdict');
+  const result = onlyResultOf(await verdict);
   return { status: result.status === 'published' ? 201 : 202, body: result };
 }
 

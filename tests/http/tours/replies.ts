@@ -16,7 +16,7 @@ export async function tourReplies({ call, params, scene: { reader, sender: owner
     const { messages: earlier } = await call(reader, `receive${place}`, { max: 1000 });
     await call(reader, `acknowledge${place}`, { receipts: earlier.map(({ receipt }) => receipt) });
     const asking = call(owner, id, undefined, { body: 'Is it open?' });
-    for (let isAnswered = false; !isAnswered; ) {
+    for (let isAnswered = false; !isAnswered;) {
       const { messages } = await call(reader, `receive${place}`, { waitSeconds: 10 });
       for (const message of messages.filter(({ request }) => request)) {
         params.id = message.id;
