@@ -47,7 +47,10 @@ export interface Headline {
 
 type Reading<Input, Value> = Job<Input, { value: Value } | { problem: Problem }>;
 
-export const feedJob: Reading<FeedDocument, Feed> = { module: taskModule('feeds/feed-task') };
+export const feedJob: Reading<FeedDocument, Feed> = {
+  module: taskModule('feeds/feed-task'),
+  timeLimitMs: 15_000,
+};
 export const eventsJob: Reading<JsonEvents, EventMessage[]> = { module: taskModule('feeds/events-task') };
 export const headlineJob: Job<FeedDocument, Headline> = { module: taskModule('feeds/headline-task') };
 

@@ -21,13 +21,16 @@ export interface FeedPage {
   createdAt: Date;
   /** By their relation. */
   links: Record<string, string | undefined>;
+  /** The feed's address, without a query. */
+  feed: string;
   /** Where the paths of the API start. */
   root: string;
   /** Newest first. */
   entries: PageEntry[];
 }
 
-export function writeFeed({ id, title, subtitle, createdAt, links, root, entries }: FeedPage): string {
+export function writeFeed(page: FeedPage): string {
+  const { id, title, subtitle, createdAt, links, entries } = page;
   return lines(
     '<?xml version="1.0" encoding="utf-8"?>',
     `<feed${attributeList({ xmlns: atomNamespace, 'xmlns:quayside': 'urn:quayside:feed' })}>`,
@@ -36,12 +39,12 @@ export function writeFeed({ id, title, subtitle, createdAt, links, root, entries
     element('subtitle', subtitle || undefined),
     element('updated', (entries[0]?.publishedAt ?? createdAt).toISOString()),
     ...Object.entries(links).map(([rel, href]) => href && empty('link', { rel, type: atomType, href })),
-    ...entries.map((entry) => writeEntry(entry, root)),
+    ...entries.map((entry) => writeEntry(entry, page)),
     '</feed>\n',
   );
 }
 
-function writeEntry({ message, sequence, publishedAt, body, headline }: PageEntry, root: string): string {
+function writeEntry({ message, sequence, publishedAt, body, headline }: PageEntry, page: FeedPage): string {
   const { id, type, headers, contentType } = message;
   const text = isUtf8(body) && !namesOtherCharset(contentType) ? body.toString() : undefined;
   const isText = text !== undefined && fitsXml(text);
@@ -54,9 +57,12 @@ function writeEntry({ message, sequence, publishedAt, body, headline }: PageEntr
     element('updated', publishedAt.toISOString()),
     `<author>${element('name', message.sender)}</author>`,
     type && empty('category', { scheme: 'urn:quayside:type', term: type }),
-    headline?.link && empty('link', { rel: 'alternate', href: headline.link }),
+    empty('link', {
+      rel: 'alternate',
+      href: headline?.link ?? `${page.feed}?before=${sequence + 1}&limit=1`,
+    }),
     ...message.attachments.map(({ index, name, contentType: fileType, size }) => {
-      const href = `${root}v1/messages/${id}/attachments/${index}`;
+      const href = `${page.root}v1/messages/${id}/attachments/${index}`;
       return empty('link', { rel: 'enclosure', href, type: fileType, length: size, title: name });
     }),
     element('summary', summary),

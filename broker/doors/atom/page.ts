@@ -41,6 +41,7 @@ export async function loadFeedPage(
       first: link(undefined),
       next: through > first ? link(through) : undefined,
     },
+    feed: `${folder}feed`,
     root: `${folder}../../../`,
     entries,
   };

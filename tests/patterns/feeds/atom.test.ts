@@ -145,6 +145,8 @@ describe("a channel's feed", () => {
     const { bytes } = await read();
     expect(textsAt(bytes, '//a:entry/a:title')).toEqual(['Message 3', 'Item', 'Entry 1']);
     expect(textsAt(bytes, '//a:entry/a:link/@href | //a:summary')).toEqual([
+      'feed?before=4&limit=1',
+      'feed?before=3&limit=1',
       'https://example.org/1',
       'Moved',
     ]);
