@@ -24,12 +24,17 @@ export const trafficOf = (chains: Chains): Traffic => ({
     ]);
   },
 
-  countWaiting(sql, channel) {
-    return count(
+  async countWaiting(sql, { id: channelId }) {
+    let waiting = await count(
       sql,
       'pending WHERE channel_id = $1 AND sequence IS NULL AND redriven_to IS NULL',
-      channel.id,
+      channelId,
     );
+    for (const { id, channel, extension, settings } of chains.on(channelId).links) {
+      if (channel.id === channelId)
+        waiting += (await extension.countKept?.(sql, { id, channelId, settings })) ?? 0;
+    }
+    return waiting;
   },
 
   async closeChannel(sql, channel, reason) {

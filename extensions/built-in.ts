@@ -115,6 +115,8 @@ export interface BuiltIn<Schema extends TSchema = TSchema, Settings = Static<Sch
   traits?(settings: Settings): Traits;
   /** Part of the transaction that writes these verdicts to the journal, and so on the send path. */
   record?(sql: Sql, verdicts: Recorded[], enabled: Enabled<Settings>): Promise<void>;
+  /** How many messages it alone has, which destroying its channel would discard. */
+  countKept?(sql: Sql, enabled: Enabled<Settings>): Promise<number>;
   /** Offered whether or not it is enabled anywhere. */
   routes?(host: Host): Route[];
   chores?(host: Host): Chore[];

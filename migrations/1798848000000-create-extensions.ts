@@ -9,6 +9,8 @@ export class CreateExtensions1798848000000 implements MigrationInterface {
         name text NOT NULL,
         settings json NOT NULL,
         place integer NOT NULL,
+        saved_by integer NOT NULL REFERENCES members,
+        pins jsonb NOT NULL,
         noticed_lapse text,
         version bigint NOT NULL,
         created_at timestamptz NOT NULL,

@@ -10,7 +10,11 @@ export function requireCompatible(link: Reaching, others: Reaching[]): void {
   const all = [...others, link];
   refuseBlindness(link, all);
   refuseCycle(link, all);
+  refuseDoubling(link, others);
 }
+
+/** Each is a copy of every message, made in the source's journal commit. */
+const mostTaps = 32;
 
 function refuseBlindness(link: Reaching, all: Reaching[]): void {
   const chains = chainsOf(all);
@@ -28,7 +32,8 @@ function refuseBlindness(link: Reaching, all: Reaching[]): void {
 
 type Place = Reaching['channel'];
 
-function edgesOf({ channel, governs, flows, sources }: Reaching): [from: Place, to: Place][] {
+/** Lapsed ones too, since a right can come back. */
+function edgesOf({ channel, intends: { governs, flows, sources } }: Reaching): [from: Place, to: Place][] {
   return [
     ...[channel, ...governs].flatMap((from) => flows.map((to): [Place, Place] => [from, to])),
     ...sources.map((from): [Place, Place] => [from, channel]),
@@ -46,5 +51,26 @@ function refuseCycle(link: Reaching, all: Reaching[]): void {
         throw new QuaysideError('conflict', `Messages would go round in a cycle: ${way.join(' → ')}`);
       for (const next of onward.get(id) ?? []) if (!ways.has(next.id)) ways.set(next.id, [...way, next.name]);
     }
+  }
+}
+
+function refuseDoubling(link: Reaching, others: Reaching[]): void {
+  const copiesTwice = (giver: Reaching, taker: Reaching): boolean =>
+    giver.extension === taker.extension &&
+    giver.intends.flows.some(({ id }) => id === taker.channel.id) &&
+    taker.intends.sources.some(({ id }) => id === giver.channel.id);
+  const twin = others.find((other) => copiesTwice(link, other) || copiesTwice(other, link));
+  if (twin)
+    throw new QuaysideError(
+      'conflict',
+      `The ${twin.extension.name} of ${twin.channel.name} copies the same messages already`,
+    );
+  for (const { id, name } of link.sources) {
+    const taps = others.filter(({ intends }) => intends.sources.some((source) => source.id === id));
+    if (taps.length >= mostTaps)
+      throw new QuaysideError(
+        'conflict',
+        `${name} is the source of ${mostTaps} channels already, which is the most`,
+      );
   }
 }

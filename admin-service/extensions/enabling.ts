@@ -25,15 +25,27 @@ export class Enabling {
     const { view, channel } = this;
     const extension = this.chains.repository.find(name)?.extension;
     if (!extension) throw notFound('extension', name);
+    const pins = new Set<string>();
     const settings = await acceptSettings(extension, given, {
       channel: channel.name,
       owner: view.member(channel.ownerId).name,
       directory: directoryOf(view),
-      pin: (field, resource) => pinResource(sql, channel.ownerId, field, resource),
+      async pin(field, resource) {
+        const found = await pinResource(sql, channel.ownerId, field, resource);
+        pins.add(found.pinned);
+        return found;
+      },
     });
     this.requireSuitable(extension, settings);
     const id = this.find(name)?.id ?? -1 - others.length;
-    const link = this.chains.reach({ id, channelId: channel.id, name, settings });
+    const link = this.chains.reach({
+      id,
+      channelId: channel.id,
+      name,
+      settings,
+      savedBy: channel.ownerId,
+      pins: [...pins],
+    });
     requireCompatible(link, others);
     return link;
   }
@@ -45,10 +57,18 @@ export class Enabling {
     const others = this.chains.links.filter(({ id }) => id !== existing?.id);
     const link = await this.propose(change.sql, name, Object.fromEntries(merged), others);
     await this.fence(change, [...link.governs, ...link.sources]);
-    const { settings } = link;
+    const { settings, savedBy, pins } = link.choice;
     const place = 1 + (this.view.extensionsOn(this.channel.id).at(-1)?.place ?? 0);
-    if (existing) await change.update(EnabledExtensions, { ...existing }, { settings });
-    else await change.insert(EnabledExtensions, { channelId: this.channel.id, name, settings, place });
+    if (existing) await change.update(EnabledExtensions, { ...existing }, { settings, savedBy, pins });
+    else
+      await change.insert(EnabledExtensions, {
+        channelId: this.channel.id,
+        name,
+        settings,
+        savedBy,
+        pins,
+        place,
+      });
     return { link, created: !existing };
   }
 

@@ -7,7 +7,7 @@ import { writeAccess } from '../registry/rights.js';
 import type { RegistryView } from '../registry/view.js';
 
 /** An extension with its settings on its channel, whether that is saved yet or not. */
-export type Choice = Pick<EnabledExtension, 'id' | 'channelId' | 'name' | 'settings'> & {
+export type Choice = Pick<EnabledExtension, 'id' | 'channelId' | 'name' | 'settings' | 'savedBy' | 'pins'> & {
   endedAt?: Date | null;
 };
 
@@ -17,6 +17,9 @@ type Way = 'governs' | 'flows' | 'sources';
 export interface Reaching extends Link, Record<Way, Channel[]> {
   /** Why it cannot reach the others. */
   lapses: string[];
+  /** Those too that it would reach if it had the rights. */
+  intends: Record<Way, Channel[]>;
+  choice: Choice;
 }
 
 export function reachOf(view: RegistryView, repository: Repository, choice: Choice): Reaching {
@@ -49,6 +52,12 @@ export function reachOf(view: RegistryView, repository: Repository, choice: Choi
     },
   };
 
+  // A handover needs no consent, and must not put the heir's rights at the giver's service.
+  const inherited = ({ id, name }: Channel): string | false =>
+    choice.savedBy !== owner.id &&
+    id !== home.id &&
+    `${owner.name} must save the settings again for them to reach ${name}`;
+
   const mayMail = extension.kind === 'member' || extension.flowsToMailboxes === true;
   const lapses: string[] = [];
   const named = (way: Way): string[] => extension[way]?.(choice.settings) ?? [];
@@ -58,13 +67,14 @@ export function reachOf(view: RegistryView, repository: Repository, choice: Choi
       const isOpen =
         channel?.kind === 'ordinary' || (channel?.kind === 'mailbox' && (way === 'governs' || mayMail));
       const obstacle = isOpen
-        ? obstacles[way](channel)
+        ? obstacles[way](channel) || inherited(channel)
         : `There is no channel ${JSON.stringify(name)} that extensions can use`;
       if (obstacle) lapses.push(obstacle);
       return obstacle || !channel ? [] : [channel];
     });
     return [...new Set(channels)];
   };
+  const existing = (way: Way): Channel[] => named(way).flatMap((name) => view.findChannel(name) ?? []);
   const flows = reachable('flows');
   const targets = new Map<string, number | undefined>([
     ...named('flows').map((name) => [nameKey(name), undefined] as const),
@@ -87,5 +97,7 @@ export function reachOf(view: RegistryView, repository: Repository, choice: Choi
     governs: reachable('governs').filter(({ id }) => id !== home.id),
     sources: reachable('sources'),
     lapses,
+    intends: { flows: existing('flows'), governs: existing('governs'), sources: existing('sources') },
+    choice,
   };
 }

@@ -46,7 +46,14 @@ async function passMailTo(change: Change, mailbox: Channel, allies: string[]): P
   const placed = { channelId: mailbox.id, name: alliances.name };
   const settings = { allies };
   const enabled = await change.manager.findOneBy(EnabledExtensions, { ...placed, endedAt: IsNull() });
-  if (!enabled) await change.insert(EnabledExtensions, { ...placed, settings, place: 0 });
+  if (!enabled)
+    await change.insert(EnabledExtensions, {
+      ...placed,
+      settings,
+      place: 0,
+      savedBy: mailbox.ownerId,
+      pins: [],
+    });
   else
     await change.update(
       EnabledExtensions,

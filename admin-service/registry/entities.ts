@@ -82,6 +82,10 @@ export interface EnabledExtension extends Versioned {
   settings: object;
   /** Steps of one stage run in this order. */
   place: number;
+  /** The channel's owner when the settings were saved. */
+  savedBy: number;
+  /** The resources that the settings name, as `NAME:VERSION`. */
+  pins: string[];
 }
 
 export interface Session {
@@ -202,6 +206,8 @@ export const EnabledExtensions = entity<EnabledExtension>('enabled_extensions', 
   name: 'text',
   settings: 'json',
   place: 'integer',
+  savedBy: 'integer',
+  pins: 'jsonb',
 });
 
 export const Sessions = entity<Session>('sessions', {

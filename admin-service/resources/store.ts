@@ -79,16 +79,13 @@ export async function loadUpload(sql: Sql, { name, version }: Stored): Promise<R
   return JSON.parse(json.toString()) as ResourceUpload;
 }
 
-/** A pin is `NAME:VERSION` anywhere in the settings of an enabled extension, whoever wrote the extension. */
 export function usesOf(sql: Sql, name: string): Promise<(ResourceUse & { ownerId: number })[]> {
   return sql.query(
-    `SELECT DISTINCT c.name AS channel, c.owner_id AS "ownerId", e.name AS extension, pinned::integer AS version
-     FROM enabled_extensions e JOIN channels c ON c.id = e.channel_id,
-       unnest((string_to_array(e.settings::text, $1))[2:]) AS rest,
-       substring(rest FROM '^([0-9]{1,9})"') AS pin (pinned)
-     WHERE e.ended_at IS NULL AND c.ended_at IS NULL AND pinned IS NOT NULL
+    `SELECT c.name AS channel, c.owner_id AS "ownerId", e.name AS extension, split_part(pin, ':', 2)::integer AS version
+     FROM enabled_extensions e JOIN channels c ON c.id = e.channel_id, jsonb_array_elements_text(e.pins) AS pin
+     WHERE e.ended_at IS NULL AND split_part(pin, ':', 1) = $1
      ORDER BY channel, extension, version`,
-    [`"${name}:`],
+    [name],
   );
 }
 

@@ -2,7 +2,7 @@ import type { Evaluation } from '../../platform/cel.js';
 import { defineBuiltIn } from '../built-in.js';
 import type { Context, Message, Verdict } from '../contract.js';
 import type { Answers } from '../vertical/conditions.js';
-import { addToJoin, wake } from './join.js';
+import { countOpenJoins, addToJoin, wake } from './join.js';
 import { channelsOf, compositionOf, configure, Settings } from './settings.js';
 
 function passes(answers: Answers, filter?: string, when?: string): Evaluation<boolean> {
@@ -69,4 +69,5 @@ export default defineBuiltIn({
   publish,
   inflow,
   wake,
+  countKept: countOpenJoins,
 });

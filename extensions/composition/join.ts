@@ -1,3 +1,5 @@
+import { onlyRow, type Sql } from '../../platform/database.js';
+import type { Enabled } from '../built-in.js';
 import { jsonBody } from '../../platform/json-body.js';
 import type { Alone, Joined, JoinedPart } from '../../sdk/protocol/api/process.js';
 import { KiB } from '../../sdk/protocol/limits.js';
@@ -80,4 +82,9 @@ function sizeOf(value: object): number {
 
 function alone(why: Alone): Verdict {
   return { mark: { alone: why } };
+}
+
+export async function countOpenJoins(sql: Sql, { id }: Enabled): Promise<number> {
+  const counting = `SELECT count(*) FROM extension_state WHERE enabled_id = $1 AND json <> '"closed"'`;
+  return onlyRow(await sql.query<{ count: number }>(counting, [id])).count;
 }

@@ -35,10 +35,17 @@ export function publish(message: Message, context: Context<Settings>): Verdict |
   return { mark: { outOfTurn: true } };
 }
 
-function stepsFitting(message: Message, { channel, settings }: Context<Settings>): Set<string> {
+/** Whoever passes a message on could have changed it, or taken it from another context, so its sender's name is then no proof. */
+function isVouchedFor({ channel, sender, marks }: Message, { owner, directory }: Context<Settings>): boolean {
+  return !marks?.via || [owner, sender, directory.channel(channel)?.owner].includes(marks.via.by);
+}
+
+function stepsFitting(message: Message, context: Context<Settings>): Set<string> {
+  const { channel, settings } = context;
+  const isVouched = isVouchedFor(message, context);
   const names = new Set<string>();
   for (const [name, step] of definitionOf(settings).steps) {
-    if (selects({ channel, ...step }, message)) names.add(name);
+    if ((isVouched || step.sender === undefined) && selects({ channel, ...step }, message)) names.add(name);
   }
   return names;
 }

@@ -1,3 +1,4 @@
+import { onlyRow } from '../../platform/database.js';
 import { mailboxName } from '../../sdk/protocol/text.js';
 import { defineBuiltIn } from '../built-in.js';
 import { screenAnnouncement, storeAnnouncement } from './announcing.js';
@@ -41,6 +42,10 @@ export default defineBuiltIn({
       : storeAnnouncement(message, context),
   record: recordVerdicts,
 
+  async countKept(sql, { channelId }) {
+    const counting = 'SELECT count(*) FROM router_dead_letters WHERE channel_id = $1';
+    return onlyRow(await sql.query<{ count: number }>(counting, [channelId])).count;
+  },
   routes: (host) => [...ruleRoutes(host), ...messageRoutes(host)],
   chores: (host) => [
     { name: "Ending routers' dead letters", seconds: 5, run: (signal) => endOverdue(host, signal) },
