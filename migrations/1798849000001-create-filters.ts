@@ -6,6 +6,8 @@ export class CreateFilters1798849000001 implements MigrationInterface {
       ALTER TABLE subscriptions ADD filter json, ADD imposed_filter json, ADD fields json;
       ALTER TABLE readers ADD screening json;
       ALTER TABLE registry ADD id_salt text NOT NULL DEFAULT gen_random_uuid();
+      -- A resend is recognised by its id, so ids that have been given out must stay as they are.
+      UPDATE registry SET id_salt = '' WHERE EXISTS (SELECT FROM idempotency_keys);
     `);
   }
 

@@ -1,3 +1,4 @@
+import { ignore, within } from '../../sdk/protocol/waiting.js';
 import type { Line } from './line.js';
 
 /** A queue that parcels wait in. A reader's is bound to its channel's fan-out exchange. */
@@ -33,11 +34,29 @@ export class Topology {
 /** Creates what is missing. Returns how many messages wait in the queue. */
 export function declare(line: Line, { name, exchange }: Queue): Promise<number> {
   return line.run(async (channel) => {
-    const { messageCount } = await channel.assertQueue(name, { durable: true, arguments: queueArguments });
+    const { messageCount } = await inTurn(name, () =>
+      channel.assertQueue(name, { durable: true, arguments: queueArguments }),
+    );
     if (exchange !== undefined) {
       await channel.assertExchange(exchange, 'fanout', { durable: true });
       await channel.bindQueue(name, exchange, '');
     }
     return messageCount;
   });
+}
+
+const declaring = new Map<string, Promise<unknown>>();
+
+/**
+ * Of two declarations of a new queue at once, the second is answered before the queue has started; and consuming from
+ * it then closes the whole connection. The wait is bounded, since an alarm may be blocking the first.
+ */
+function inTurn<Result>(name: string, assert: () => Promise<Result>): Promise<Result> {
+  const earlier = declaring.get(name);
+  const result = earlier ? within(2000, earlier, ignore).then(assert) : assert();
+  const done: Promise<unknown> = result
+    .catch(ignore)
+    .finally(() => declaring.get(name) === done && declaring.delete(name));
+  declaring.set(name, done);
+  return result;
 }

@@ -53,6 +53,8 @@ export class Course {
     if ('terms' in ruling && (!ruling.terms.approved || ruling.terms.notBefore === undefined))
       plan.waitingSenders.add(batch.senderId);
     if ('terms' in ruling && !ruling.terms.approved) plan.undecidedSenders.add(batch.senderId);
+    if ('terms' in ruling && standing.carrier)
+      return { ...ruling, terms: { ...ruling.terms, enabledId: standing.carrier.id } };
     if (ruling.status === 'rejected' && standing.carrier)
       return { ...ruling, alsoTell: standing.carrier.owner.id };
     const isAwaited = ruling.status === 'published' && headerAt(batch, index).reply?.address !== undefined;
@@ -68,7 +70,7 @@ export class Course {
       const detail = `priority and deliverAt need the extension scheduling, which is not enabled on ${plan.channel.name}`;
       return { status: 'rejected', outcome: rejection(1, 'scheduling', detail) };
     }
-    if (!plan.chain.hasSteps && standing.stage !== 'inflow') {
+    if (!plan.chain.hasSteps && standing.stage !== 'inflow' && standing.stage !== 'admission') {
       if (standing.isModerated) return awaitingOwner;
       if (this.isBehindEarlier) return awaitingTurn;
       return header.request ? this.publishRequest(index) : published;
@@ -137,7 +139,9 @@ export class Course {
 
     // An owner who has approved a message that a step failed on is not asked again.
     const hold = stage === 'admission' ? undefined : passage.hold;
-    const { at = 0, priority = released?.priority } = passage.schedule ?? {};
+    // Its time stands even if scheduling has been disabled since it was sent.
+    const asked = stage === 'admission' ? Date.parse(passage.content.header.deliverAt ?? '') : 0;
+    const { at = asked, priority = released?.priority } = passage.schedule ?? {};
     const timing = { priority, notBefore: at > this.trial.now ? at : undefined };
     if (hold || (isModerated && !passage.isApproved))
       return {
@@ -187,8 +191,7 @@ export class Course {
       case 'absorbed':
         return { status: 'absorbed', outcome: rejection(1, by, reason) };
       case 'failed': {
-        const enabledId = stage === 'inflow' || isOwn ? this.standing.carrier?.id : undefined;
-        const terms: Terms = { approved: false, stage, enabledId, heldBy: by, reason };
+        const terms: Terms = { approved: false, stage, heldBy: by, reason };
         return { status: 'held', terms, hasFailed: true };
       }
       case 'rejected':

@@ -3,7 +3,13 @@ import type { Batch } from '../../sdk/protocol/batch.js';
 import { limits, MiB } from '../../sdk/protocol/limits.js';
 import { decodeParcel } from '../../sdk/protocol/parcel.js';
 import { isReplay, longestEntry } from '../journal/lookup.js';
-import { pendingColumns, type PendingRow, type PendingStage, stampsOf } from '../journal/pending.js';
+import {
+  isArriving,
+  pendingColumns,
+  type PendingRow,
+  type PendingStage,
+  stampsOf,
+} from '../journal/pending.js';
 
 interface Progress {
   stage: PendingStage;
@@ -25,7 +31,7 @@ export interface Release extends Progress {
 type Row = PendingRow & Progress & { body: Buffer };
 
 const columns = `${pendingColumns}, body, stage, enabled_id AS "enabledId", priority,
-  enabled_id IS NOT NULL AND held_by IS NULL AS "isNew",
+  ${isArriving} AND held_by IS NULL AS "isNew",
   EXISTS (SELECT FROM pending AS earlier WHERE channel_id = pending.channel_id AND sender_id = pending.sender_id
     AND position < pending.position AND due_at IS NULL) AS "isBehind"`;
 

@@ -1,5 +1,6 @@
 import type { Sql } from '../../platform/database.js';
 import { RangeSet } from '../../sdk/protocol/ranges.js';
+import { isArriving } from '../journal/pending.js';
 
 /** How far one channel has got, as its interceptor knows it. */
 export class Head {
@@ -25,7 +26,7 @@ export class Head {
 }
 
 /** Pending rows that their sender's next message must not overtake. One that is approved for a time of its own stands aside. */
-const isInLine = `sequence IS NULL AND redriven_to IS NULL AND (NOT approved OR (not_before IS NULL AND enabled_id IS NULL))`;
+const isInLine = `sequence IS NULL AND redriven_to IS NULL AND (NOT approved OR (not_before IS NULL AND NOT ${isArriving}))`;
 
 /** The heads of the given channels, or else of those in a lane that have unconfirmed messages. */
 export async function loadHeads(

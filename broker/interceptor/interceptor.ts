@@ -82,7 +82,9 @@ export class Interceptor {
 
       for (const [stream, next] of pass.judge.precedents.nextNumbers) this.nextNumbers.set(stream, next);
       const released = sum(work.releases.map(({ positions }) => positions.length));
-      this.allowance.spend(released);
+      this.allowance.spend(
+        sum(pass.plans.map((plan) => plan.released.filter(({ sequence }) => sequence !== null).length)),
+      );
       this.portion.adapt(
         released + work.alarms.length + sum(submissions.map(({ sizes }) => sizes.length)),
         trial.spentMs,
@@ -159,7 +161,7 @@ export class Interceptor {
 
   /** Held messages leave by the owner's decision, on any gateway; so this asks, but only when the answer matters. */
   private async forgetSendersNoLongerWaiting(submissions: Submission[]): Promise<void> {
-    const { database, view } = this.core;
+    const { chains, database, view } = this.core;
     const asked = new Set<string>();
     for (const { channelId, senderId } of submissions) {
       const { waitingSenders } = this.head(channelId);
@@ -170,8 +172,8 @@ export class Interceptor {
         view.member(senderId),
         view.subscription(channelId, senderId),
       );
-      if (access === 'direct' && !(await isWaiting(database, channelId, senderId)))
-        waitingSenders.delete(senderId);
+      const mayPass = access === 'direct' || chains.on(channelId).hasSteps;
+      if (mayPass && !(await isWaiting(database, channelId, senderId))) waitingSenders.delete(senderId);
     }
   }
 }

@@ -26,7 +26,7 @@ export function release({ chains, view }: Core, trial: Trial, plan: ChannelPlan,
   }
 
   const carrier = enabledId === null ? undefined : chains.link(enabledId);
-  const actor = carrier && view.member(carrier.owner.id);
+  const actor = carrier && (stage === 'inflow' || stage === 'arrival') && view.member(carrier.owner.id);
   const access = actor ? writeAccess(channel, actor, view.subscription(channel.id, actor.id)) : 'direct';
   if (carrier && access === 'none') obstacle ??= lapse(carrier, channel.name);
   const refusal = (outcome: Outcome): Ruling => ({

@@ -77,7 +77,13 @@ export async function decideHeld(
       await lockHead(sql, channel);
       const verdicts =
         decision === 'approve'
-          ? await approve(sql, channel, chosen, positions)
+          ? await approve(
+              sql,
+              channel,
+              chosen,
+              positions,
+              chains.on(channel.id).traits.perSecond !== undefined,
+            )
           : await end(sql, channel, decision, chosen, positions);
       await record(sql, chains.on(channel.id).recorders, verdicts);
       await releaseApproved(sql, channel.id, [...new Set(verdicts.map(({ senderId }) => senderId))]);
@@ -119,6 +125,7 @@ async function approve(
   channel: Channel,
   condition: string,
   positions: number[],
+  isPaced: boolean,
 ): Promise<Recorded[]> {
   const rows = await sql.query<PendingRow & { isEarly: boolean | null }>(
     `UPDATE pending SET approved = true WHERE channel_id = $1 AND ${condition}
@@ -131,7 +138,9 @@ async function approve(
     status: 'scheduled',
     outcome: { count: 1, status: 'scheduled' },
   } as const;
-  const early = rows.filter(({ isEarly }) => isEarly).map((row) => ({ ...stampsOf(row), ...scheduled }));
+  const early = rows
+    .filter(({ isEarly }) => isPaced || isEarly)
+    .map((row) => ({ ...stampsOf(row), ...scheduled }));
   if (early.length > 0) await insertEntries(sql, early);
   return rows.map((row) => ({
     ...stampsOf(row),

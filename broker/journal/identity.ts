@@ -26,7 +26,7 @@ export function keyedId(
   header: Header,
   body: Buffer,
 ): string {
-  const key = `key ${salt} ${senderId} ${channelId} ${header.idempotencyKey ?? ''}`;
+  const key = `key${salt && ` ${salt}`} ${senderId} ${channelId} ${header.idempotencyKey ?? ''}`;
   const attachments = header.attachments?.map(({ sha256 }) => sha256) ?? [];
   const contentHash = createHash('sha256').update(JSON.stringify([key, header.fingerprint ?? attachments]));
   const content = (header.fingerprint === undefined ? contentHash.update(body) : contentHash).digest(

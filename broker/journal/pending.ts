@@ -13,6 +13,9 @@ export const pendingTopic = 'quayside_pending';
  */
 export type PendingStage = 'inflow' | 'arrival' | 'admission' | 'publication' | 'numbering';
 
+/** In SQL: the row has come from another channel, and has yet to be admitted. */
+export const isArriving = `stage IN ('inflow', 'arrival')`;
+
 export interface Terms {
   approved: boolean;
   /** `publication` unless given. */
@@ -38,9 +41,13 @@ export interface Waiting extends Terms {
 
 export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void> {
   if (waiting.length === 0) return;
-  let offset = 1;
-  const rows = waiting.flatMap(({ batch, positions, ...terms }) =>
-    batch.sizes.map((size, index) => ({
+  // Copies of one message share its bytes, which then travel once.
+  const starts = new Map<Buffer, number>();
+  let end = 1;
+  const rows = waiting.flatMap(({ batch, positions, ...terms }) => {
+    let offset = starts.get(batch.bodies) ?? (end += batch.bodies.length) - batch.bodies.length;
+    starts.set(batch.bodies, offset);
+    return batch.sizes.map((size, index) => ({
       ...terms,
       position: positions?.[index],
       id: messageId(batch, index),
@@ -53,8 +60,8 @@ export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void>
       header: headerAt(batch, index),
       size,
       start: (offset += size) - size,
-    })),
-  );
+    }));
+  });
   await sql.query(
     `WITH inserted AS (
        INSERT INTO pending (position, channel_id, message_id, sender_id, stream, number, sent_at, expires_at, header,
@@ -69,7 +76,7 @@ export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void>
          priority integer, "notBefore" float, "heldBy" text, reason text)
        RETURNING due_at)
      SELECT pg_notify('${pendingTopic}', '') WHERE EXISTS (SELECT FROM inserted WHERE due_at <= now())`,
-    [JSON.stringify(rows), Buffer.concat(waiting.map(({ batch }) => batch.bodies))],
+    [JSON.stringify(rows), Buffer.concat([...starts.keys()])],
   );
 }
 

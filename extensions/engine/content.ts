@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { encodeBody } from '../../sdk/protocol/body.js';
 import { checkHeader, type Header } from '../../sdk/protocol/header.js';
 import { KiB } from '../../sdk/protocol/limits.js';
+import { isText, textRule } from '../../sdk/protocol/text.js';
 import type { Draft, Verdict } from '../contract.js';
 import type { Link } from './link.js';
 
@@ -26,7 +27,7 @@ export function contentOf({ body, contentType, type, correlationId, headers }: D
 export function revised(content: Content, { extension, trust }: Link, { change, mark }: Verdict): Content {
   const { header, body } = change ? changed(content, extension, change) : content;
   if (mark === undefined) return change ? { header, body } : content;
-  const json = JSON.stringify(mark);
+  const json = JSON.stringify(mark, storable);
   if (json.length > markBytes && trust !== 'built-in')
     throw new Error(`A mark must not be longer than ${markBytes} characters`);
   return {
@@ -89,4 +90,10 @@ function changed(
   };
   const transformed = { ...before, by: [...before.by, extension.name] };
   return { header: { ...header, ...made.header, marks: { ...header.marks, transformed } }, body: made.body };
+}
+
+/** What PostgreSQL cannot store would fail the journal's commit, and with it the whole channel. */
+function storable(key: string, value: unknown): unknown {
+  if (!isText(key) || (typeof value === 'string' && !isText(value))) throw new Error(`A mark ${textRule}`);
+  return value;
 }

@@ -112,3 +112,11 @@ test('HTTP takes both as headers, and a time with any offset', async () => {
   await expectArrival(received, ['a']);
   expect(received[0]).toMatchObject({ priority: 2, deliverAt: '2020-01-01T00:00:00.000Z' });
 });
+
+test('a time stands though a step has failed on the message, and scheduling is gone when it is approved', async () => {
+  const { owner, writer, channel } = await channelWith({ unruly: {}, scheduling: {} });
+  const { id } = await writer.send(channel, 'tomorrow', { type: 'throw', deliverAt: inSeconds(86_400) });
+  for (const name of ['unruly', 'scheduling']) await owner.extensions.disable(channel, name);
+  await owner.held.approve(channel, id);
+  await eventually(async () => expect((await writer.track(id)).status).toBe('scheduled'));
+});

@@ -37,6 +37,13 @@ describe('verdicts', () => {
     });
   });
 
+  test("a step's approval publishes at once again when the sender's held message has gone", async () => {
+    const { owner, writer, channel, received } = await channelWith({ unruly: {} }, { moderation: 'owner' });
+    await owner.held.approve(channel, (await writer.send(channel, 'moderated')).id);
+    await expectArrival(received, ['moderated']);
+    expect((await writer.send(channel, '', { type: 'approve' })).status).toBe('published');
+  });
+
   test('a sender cannot set marks', async () => {
     const { writer, channel, received } = await channelWith({});
     await writer.send(channel, 'a', { marks: { signing: 'forged' } } as never);
@@ -55,6 +62,7 @@ describe('an extension that fails', () => {
     ['rewrite', 'leaves the body alone'],
     ['scribble', 'changed the body of the message in place'],
     ['rename', 'changed the id of the message in place'],
+    ['stammer', 'lone surrogate'],
     ['gamble', 'two runs gave different results'],
     ['stray', 'do not name the channel elsewhere'],
     ['work badly', 'longer than its limit of 1000 ms'],

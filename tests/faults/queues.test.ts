@@ -164,3 +164,12 @@ test('the messages of a member that subscribes but only ever sends do not pile u
     expect(await scene.query(sql)).toEqual([{ name: 'owner' }]);
   }, 30_000);
 });
+
+test('many new channels that are first used at once interrupt no interceptor', async () => {
+  const scene = await startScene();
+  const { owner } = await scene.cast();
+  const names = numerals(40).map((number) => `new-${number}`);
+  for (const name of names) await owner.channels.create({ name, allowUnread: true });
+  await Promise.all(names.map((name) => owner.send(name, 'first')));
+  expect(await scene.log(0)).not.toContain('An interceptor stopped');
+}, 60_000);

@@ -13,6 +13,7 @@ const misdeeds = {
   rewrite: () => ({ change: { body: 'other' } }),
   scribble: (message) => void message.body.fill(0),
   rename: (message) => void (message.id = 'other'),
+  stammer: () => ({ mark: '😀'.slice(0, 1) }),
   gamble: () => ({ mark: Math.random() }),
   stray: (_message, { forward }) => void forward('elsewhere'),
   'work badly': (_message, { perform }) => void perform(job, 'hang'),
