@@ -20,6 +20,8 @@ export function poolSettings(url: string, max: number): pg.PoolConfig {
     keepAlive: true,
     connectionTimeoutMillis: 5000,
     query_timeout: 15_000,
+    // A statement that is overestimated would be compiled on every run, which takes ten times as long as running it.
+    options: '-c jit=off',
     // A frozen gateway must not keep its locks for longer than its leases.
     idle_in_transaction_session_timeout: 4000,
   };

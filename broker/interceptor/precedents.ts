@@ -91,12 +91,14 @@ async function loadKeys(sql: Sql, submissions: Submission[]): Promise<Map<string
     for (const { id } of headers) if (id !== undefined) wanted.add(keyHashOf(id));
   }
   if (wanted.size === 0) return keys;
+  // A probe for each key: given a list, the planner would scan a table that has grown since it was last analysed.
   const rows = await sql.query<KeyUse & { offset: number }>(
-    `SELECT message_id AS id, outcome, key.number - latest.number AS offset FROM idempotency_keys AS key,
+    `SELECT message_id AS id, outcome, key.number - latest.number AS offset FROM unnest($1::text[]) AS wanted,
+       LATERAL (SELECT * FROM idempotency_keys WHERE key_hash = wanted COLLATE "C" OFFSET 0) AS key,
        LATERAL (SELECT outcome, number FROM journal WHERE stream = key.stream AND redriven_to IS NULL
          AND number > key.number - ${longestEntry} AND number <= key.number AND number + count > key.number
          ORDER BY position + 0 DESC LIMIT 1) AS latest
-     WHERE key_hash = ANY ($1) AND created_at > now() - interval '${idempotencyKeyDays} days'`,
+     WHERE created_at > now() - interval '${idempotencyKeyDays} days'`,
     [[...wanted]],
   );
   for (const { id, outcome, offset } of rows)
