@@ -39,5 +39,5 @@ export function headerFor(options: Outgoing, defaultType: string, previous: Head
     previous.headers === undefined &&
     options.headers === undefined &&
     (previous.request ?? previous.reply ?? options.request ?? options.reply) === undefined;
-  return isSame ? previous : checkHeader({ ...options, contentType, attachments: undefined });
+  return isSame ? previous : checkHeader(Object.assign({}, options, { contentType, attachments: undefined }));
 }

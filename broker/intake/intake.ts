@@ -118,6 +118,7 @@ export class Intake {
         const { reply } = previous.checked;
         if (reply)
           previous.checked = addressed(this.core.view, sender, channel, previous.checked, reply, answerables);
+        if (reply && !reply.isInterim) this.received.forget(sender.id, reply.copy ?? reply.to);
       }
       if (previous.checked.idempotencyKey === undefined) return previous.checked;
       const id = keyedId(
@@ -128,7 +129,7 @@ export class Intake {
         bodies.subarray(start, offset),
       );
       ids[index] = id;
-      return { ...previous.checked, idempotencyKey: undefined, fingerprint: undefined, id };
+      return Object.assign({}, previous.checked, { idempotencyKey: undefined, fingerprint: undefined, id });
     });
     return { headers, ids };
   }

@@ -48,7 +48,12 @@ export function addressed(
   const { correlationId, reply } = answering(copy, answered);
   // A provider that crashes before it has acknowledged a request answers it again, and this key lets only the first pass.
   const idempotencyKey = answered.request && !isInterim ? `\0reply ${copy}` : header.idempotencyKey;
-  return { ...header, correlationId, idempotencyKey, reply: { ...reply, isError, isInterim } };
+  // A spread would cost more than the rest of this.
+  return Object.assign(header, {
+    correlationId,
+    idempotencyKey,
+    reply: Object.assign(reply, { isError, isInterim }),
+  });
 }
 
 function whyMisdirected(

@@ -32,6 +32,11 @@ export class Received {
     }
   }
 
+  /** For a request that has been answered, and will hardly be asked about again. */
+  forget(memberId: number, id: string): void {
+    this.recent.delete(`${memberId} ${id}`);
+  }
+
   /** Those of the messages that the member may answer. */
   async find(memberId: number, ids: string[]): Promise<Answerables> {
     const found = new Map<string, Answerable>();

@@ -43,7 +43,9 @@ export async function makeCall(
       const address = { ...caller.open(begun), deadline: Date.now() + timeoutMs };
       response.once('close', () => {
         begun.end(clientLeft());
-        caller.close(address, response.writableFinished ? 'taken' : 'declined');
+        // Only a gather can fail after replies have come.
+        const hasLostReplies = awaits === 'all' && response.statusCode !== 200 && begun.replies.length > 0;
+        caller.close(address, response.writableFinished && !hasLostReplies ? 'taken' : 'declined');
       });
       begun.follow(sending.then(({ body }) => body));
       resolve(begun);
