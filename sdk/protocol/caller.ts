@@ -56,7 +56,8 @@ export class Caller {
       try {
         await this.collectOnce();
       } catch (error) {
-        if (isRetryable(error)) await pause(50);
+        // With no call open it is not worth insisting: a reply that the gateway hears nothing of goes to the mailbox.
+        if (isRetryable(error) && this.calls.size > 0) await pause(50);
         else this.giveUp(error as Error);
       }
       this.changed.ring();
