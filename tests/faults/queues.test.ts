@@ -1,5 +1,9 @@
 import { expect, jest, test } from '@jest/globals';
 import { type ConfirmChannel, connect } from 'amqplib';
+import { Rabbit } from '../../broker/amqp/rabbit.js';
+import { createLog } from '../../platform/log.js';
+import { ignore, pause } from '../../sdk/protocol/waiting.js';
+import { unique } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 import { withoutCancels } from './relays.js';
 import { collect, expectArrival, noticesOfType, numerals, type Scene, useScenes } from './scene.js';
@@ -165,11 +169,23 @@ test('the messages of a member that subscribes but only ever sends do not pile u
   }, 30_000);
 });
 
-test('many new channels that are first used at once interrupt no interceptor', async () => {
-  const scene = await startScene();
-  const { owner } = await scene.cast();
-  const names = numerals(40).map((number) => `new-${number}`);
-  for (const name of names) await owner.channels.create({ name, allowUnread: true });
-  await Promise.all(names.map((name) => owner.send(name, 'first')));
-  expect(await scene.log(0)).not.toContain('An interceptor stopped');
-}, 60_000);
+test('a queue can be consumed from while another part of the gateway is creating it', async () => {
+  const rabbit = new Rabbit([process.env.TEST_AMQP_URL!], unique('race'), createLog('error'));
+  const race = async (lane: number) => {
+    await pause(3 * (lane % 20));
+    const queue = rabbit.topology.ownerQueue(lane);
+    const [publisher, consumer] = await Promise.all([
+      rabbit.openPublisher(),
+      rabbit.openConsumer(ignore, ignore),
+    ]);
+    await Promise.all([publisher.declare(queue), consumer.start(queue)]);
+    consumer.close();
+    await rabbit.deleteQueue(queue);
+  };
+  try {
+    for (let first = 1; first < 300; first += 20)
+      await expect(Promise.all(numerals(20, first).map(Number).map(race))).resolves.toHaveLength(20);
+  } finally {
+    await rabbit.close();
+  }
+});
