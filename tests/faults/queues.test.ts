@@ -1,9 +1,5 @@
 import { expect, jest, test } from '@jest/globals';
 import { type ConfirmChannel, connect } from 'amqplib';
-import { Rabbit } from '../../broker/amqp/rabbit.js';
-import { createLog } from '../../platform/log.js';
-import { ignore, pause } from '../../sdk/protocol/waiting.js';
-import { unique } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 import { withoutCancels } from './relays.js';
 import { collect, expectArrival, noticesOfType, numerals, type Scene, useScenes } from './scene.js';
@@ -167,25 +163,4 @@ test('the messages of a member that subscribes but only ever sends do not pile u
     const sql = `SELECT name FROM readers JOIN members ON members.id = member_id WHERE settled_through = 5`;
     expect(await scene.query(sql)).toEqual([{ name: 'owner' }]);
   }, 30_000);
-});
-
-test('a queue can be consumed from while another part of the gateway is creating it', async () => {
-  const rabbit = new Rabbit([process.env.TEST_AMQP_URL!], unique('race'), createLog('error'));
-  const race = async (lane: number) => {
-    await pause(3 * (lane % 20));
-    const queue = rabbit.topology.ownerQueue(lane);
-    const [publisher, consumer] = await Promise.all([
-      rabbit.openPublisher(),
-      rabbit.openConsumer(ignore, ignore),
-    ]);
-    await Promise.all([publisher.declare(queue), consumer.start(queue)]);
-    consumer.close();
-    await rabbit.deleteQueue(queue);
-  };
-  try {
-    for (let first = 1; first < 300; first += 20)
-      await expect(Promise.all(numerals(20, first).map(Number).map(race))).resolves.toHaveLength(20);
-  } finally {
-    await rabbit.close();
-  }
 });

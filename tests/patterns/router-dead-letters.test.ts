@@ -96,7 +96,8 @@ describe('a message that matches nothing', () => {
     });
     await eventually(() => expect(ends()).toHaveLength(2), 25_000);
     expect(await all(owner.router.deadLetters(channel))).toMatchObject([{ id: orphan.id }]);
-    await owner.channels.destroy(channel);
+    await expect(owner.channels.destroy(channel)).rejects.toMatchObject({ code: 'undelivered_messages' });
+    await owner.channels.destroy(channel, { force: true });
     await eventually(() => expect(ends()).toHaveLength(3), 25_000);
     expect(ends()).toEqual(
       expect.arrayContaining([
