@@ -39,5 +39,10 @@ export class Signer {
 /** Whether the statement was signed with the key that it names. Whose key that is, the caller must know. */
 export function isAuthentic({ signed, key, signature }: Signed<unknown>): boolean {
   const publicKey = createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x: key }, format: 'jwk' });
-  return verify(null, Buffer.from(JSON.stringify(signed)), publicKey, Buffer.from(signature, 'base64url'));
+  const bytes = Buffer.from(signature, 'base64url');
+  // Decoding overlooks some changes to the text.
+  return (
+    bytes.toString('base64url') === signature &&
+    verify(null, Buffer.from(JSON.stringify(signed)), publicKey, bytes)
+  );
 }

@@ -8,7 +8,7 @@ const packageFolder = dirname(createRequire(import.meta.url).resolve('quayside/p
 export const safeguards: Record<string, { file: string; text: string; replacement: string }> = {
   'duplicates-check': {
     file: 'broker/interceptor/judge.js',
-    text: 'this.earlierUseOfKey(id)',
+    text: 'this.earlierUseOfKey(id, header)',
     replacement: 'undefined',
   },
   moderation: {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { password, unique, useSystem } from '../support/system.js';
 import { all } from '../support/waiting.js';
 import { HttpClient } from './drivers/http-client.js';
@@ -9,9 +9,14 @@ const system = useSystem();
 
 describe.each(drivers)('visitors and the pre-defined channels, through $name', (driver) => {
   const stage = useStage(system, driver);
+  // Each gateway lets an address write ten times a minute.
+  let url: string;
+  beforeAll(async () => {
+    ({ url } = await system.addGateway());
+  });
 
   test('a visitor writes to the administrator on the visitor channel', async () => {
-    const { id } = await driver.visit(system.url).send('How do we join?');
+    const { id } = await driver.visit(url).send('How do we join?');
     const [message] = await read(stage.admin, 'visitor');
     expect(message).toMatchObject({ id, sender: 'visitor', channel: 'visitor' });
     expect(message.body.toString()).toBe('How do we join?');
@@ -44,7 +49,7 @@ describe.each(drivers)('visitors and the pre-defined channels, through $name', (
 
   test('a visitor asks to register, and can log in once the administrator approves', async () => {
     const name = unique('library');
-    const { id } = await driver.visit(system.url).askToRegister({ name, password, note: 'We lend books' });
+    const { id } = await driver.visit(url).askToRegister({ name, password, note: 'We lend books' });
     const notice = await nextNotice(stage.admin, 'quayside.request.made', 'visitor');
     expect(notice).toMatchObject({ id, kind: 'registration', member: name, note: 'We lend books' });
     await expect(stage.logIn(name)).rejects.toMatchObject(refusal('unauthenticated'));
@@ -57,7 +62,7 @@ describe.each(drivers)('visitors and the pre-defined channels, through $name', (
   });
 
   test('approving a registration without a password yields an invitation, and rejecting one yields no member', async () => {
-    const visitor = driver.visit(system.url);
+    const visitor = driver.visit(url);
     const welcome = await visitor.askToRegister({ name: unique('museum') });
     const unwelcome = await visitor.askToRegister({ name: unique('stranger'), password });
     expect(await all(stage.admin.requests.list({ status: 'pending' }))).toEqual([welcome, unwelcome]);

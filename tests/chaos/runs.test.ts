@@ -32,7 +32,7 @@ test(
   'the promises hold through one fault of every kind',
   async () => {
     const { failure, examples, totals, recoveries } = await chaos(
-      '--seed 1 --faults 16 --messages 10000 --rate 500',
+      '--seed 1 --faults 20 --messages 10000 --rate 500',
     );
     expect(examples).toEqual([]);
     expect(failure).toBeUndefined();

@@ -113,6 +113,6 @@ describe('sending as one', () => {
       if (status !== 403 && status !== 400) taken.push(operationId);
     }
     expect(changes.length).toBeGreaterThan(10);
-    expect(taken).toEqual(['sendToMember']);
+    expect(taken).toEqual(['sendToMember', 'requestOfMember', 'askOfMember']);
   });
 });

@@ -51,7 +51,7 @@ export class ContentsCheck {
     const isMissing = body?.state === 'kept' && body.base64 === undefined;
     if (!body || isMissing || (body.state === 'not-kept' && record.contents?.bodiesKept))
       throw altered(`${name} was removed`);
-    if (body.base64 !== undefined && hash('sha256', Buffer.from(body.base64, 'base64')) !== body.sha256)
+    if (body.base64 !== undefined && digestOf(body.base64) !== body.sha256)
       throw altered(`${name} was edited`);
 
     this.bodies[body.state]++;
@@ -67,4 +67,10 @@ export class ContentsCheck {
 
 function nameBody(id: string, position: number): string {
   return `The body of message ${id.slice(0, 100)} in record ${position}`;
+}
+
+/** Undefined for text that no export has, since decoding overlooks some changes. */
+function digestOf(base64: string): string | undefined {
+  const bytes = Buffer.from(base64, 'base64');
+  return bytes.toString('base64') === base64 ? hash('sha256', bytes) : undefined;
 }
