@@ -163,7 +163,10 @@ export class Lane implements Resident<Lane['calls']> {
     this.activeAt = performance.now();
     await view.catchUp(Math.max(0, ...parcels.map(({ label }) => label.version)));
     docket.add(parcels);
-    const submissions = docket.take(interceptor.portion.size, (channelId) => chains.on(channelId).hasSteps);
+    const submissions = docket.take(interceptor.portion.size, (channelId) => {
+      const { hasSteps, recorders } = chains.on(channelId);
+      return hasSteps || recorders.length > 0;
+    });
     const round = await interceptor.round(submissions, due);
     const judged = docket.settle(round.judgements);
     for (const { channel, relayed } of round.plans)

@@ -1,6 +1,7 @@
 /** Short, so that one round's heavy work overlaps with the delivery of the round before. */
 const roundMs = 30;
-const mostMessages = 4096;
+/** The same for a commit that records bodies. */
+const mostMessages = 1024;
 
 /** How many messages a lane takes in one round, so that slow steps still commit, answer and notice changes often. */
 export class Portion {
