@@ -47,6 +47,14 @@ export class CreateExtensions1798848000000 implements MigrationInterface {
       CREATE INDEX ON pending (channel_id, priority DESC, not_before, position)
         WHERE due_at IS NOT NULL AND sequence IS NULL;
 
+      -- Part of every journal commit. A plan made while the table was empty would read all of it for ever after.
+      CREATE FUNCTION forget_confirmed(ids integer[], confirmed bigint[]) RETURNS void AS $$
+      BEGIN
+        FOR place IN 1 .. cardinality(ids) LOOP
+          DELETE FROM pending WHERE channel_id = ids[place] AND sequence <= confirmed[place];
+        END LOOP;
+      END $$ LANGUAGE plpgsql SET enable_seqscan = off;
+
       ALTER TABLE journal ADD keep_until timestamptz;
       ALTER TABLE members ADD keys jsonb NOT NULL DEFAULT '[]';
     `);
@@ -54,6 +62,7 @@ export class CreateExtensions1798848000000 implements MigrationInterface {
 
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(`
+      DROP FUNCTION forget_confirmed;
       ALTER TABLE members DROP keys;
       ALTER TABLE journal DROP keep_until;
       ALTER TABLE pending DROP stage, DROP enabled_id, DROP priority, DROP not_before, DROP held_by, DROP reason;

@@ -35,15 +35,12 @@ const journalSql = `
   heads AS (
     UPDATE channel_heads SET last_sequence = moved.last, confirmed_through = moved.confirmed
     FROM moved WHERE channel_id = moved.id AND channel_id = ANY ($3)),
-  confirmed AS (
-    DELETE FROM pending USING moved
-    WHERE channel_id = moved.id AND channel_id = ANY ($3) AND sequence <= moved.confirmed),
   keys AS (
     INSERT INTO idempotency_keys (key_hash, message_id, stream, number)
     SELECT * FROM json_to_recordset($6) AS key (hash text, id text, stream text, number bigint)
     ON CONFLICT (key_hash, message_id)
     DO UPDATE SET stream = excluded.stream, number = excluded.number, created_at = now())
-  SELECT hold_lease('lane', $7, $8), hold_channels($9, $10)`;
+  SELECT hold_lease('lane', $7, $8), hold_channels($9, $10), forget_confirmed($3, $5)`;
 
 /**
  * Writes plans to the journal, all or none. Returns false, having written nothing, if the rights, the state or the
