@@ -4,6 +4,10 @@ import { isPort } from '../platform/settings.js';
 import { messageOf } from '../sdk/protocol/errors.js';
 import { addAuditCommands } from './audit.js';
 import { dev } from './dev.js';
+import { addRelayCommand } from './relay.js';
+import { addRestoreCommand } from './restore.js';
+import { addDoctorCommand } from './doctor.js';
+import { addRecoverCommand } from './recover.js';
 import { serve } from './serve.js';
 
 function parsePort(value: string): number {
@@ -23,6 +27,10 @@ program
   .description('start a gateway on the servers that the QUAYSIDE_* settings name')
   .action(serve);
 addAuditCommands(program);
+addRelayCommand(program);
+addRestoreCommand(program);
+addDoctorCommand(program);
+addRecoverCommand(program);
 
 try {
   await program.parseAsync();

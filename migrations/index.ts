@@ -14,6 +14,10 @@ import { CreateFilters1798849000001 } from './1798849000001-create-filters.js';
 import { CreateFeeds1798849000002 } from './1798849000002-create-feeds.js';
 import { CreateWebhooks1798849000003 } from './1798849000003-create-webhooks.js';
 import { CreateRouter1798849000004 } from './1798849000004-create-router.js';
+import { CreateSequences1798850000000 } from './1798850000000-create-sequences.js';
+import { CreateTransactions1798850000001 } from './1798850000001-create-transactions.js';
+import { CreateCredentials1798850000002 } from './1798850000002-create-credentials.js';
+import { CreateRestores1798850000003 } from './1798850000003-create-restores.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -30,6 +34,10 @@ const migrations = [
   CreateFeeds1798849000002,
   CreateWebhooks1798849000003,
   CreateRouter1798849000004,
+  CreateSequences1798850000000,
+  CreateTransactions1798850000001,
+  CreateCredentials1798850000002,
+  CreateRestores1798850000003,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

@@ -1,20 +1,9 @@
-import { Channels } from './administration/channels.js';
+import { Administration } from './administration/index.js';
 import { DeadLetters } from './administration/dead-letters.js';
-import { Extensions } from './administration/extensions.js';
 import { Held } from './administration/held.js';
 import { Keys } from './administration/keys.js';
-import { Members, Policies } from './administration/members.js';
-import { Requests } from './administration/requests.js';
-import { Resources } from './administration/resources.js';
-import { Audit } from './administration/audit.js';
 import { History } from './administration/history.js';
-import { TrackingCalls } from './administration/tracking.js';
-import { Alliances } from './administration/alliances.js';
-import { Cases } from './administration/cases.js';
-import { Feeds } from './administration/feeds.js';
-import { Webhooks } from './administration/webhooks.js';
 import { Router } from './administration/router.js';
-import { Subscriptions } from './administration/subscriptions.js';
 import { Attachments } from './attachments.js';
 import { Connection } from './connection.js';
 import { Keyring, type KeySource } from './keyring.js';
@@ -80,25 +69,12 @@ export async function connect({
 }
 
 /** One member's connection to Quayside. */
-export class Gateway {
+export class Gateway extends Administration {
   readonly member: string;
-  readonly members: Members;
   readonly keys: Keys;
-  readonly policy: Policies;
-  readonly channels: Channels;
-  readonly subscriptions: Subscriptions;
-  readonly requests: Requests;
   readonly held: Held;
   readonly deadLetters: DeadLetters;
-  readonly extensions: Extensions;
-  readonly resources: Resources;
-  readonly audit: Audit;
   readonly history: History;
-  readonly tracking: TrackingCalls;
-  readonly alliances: Alliances;
-  readonly cases: Cases;
-  readonly feeds: Feeds;
-  readonly webhooks: Webhooks;
   readonly router: Router;
   readonly attachments: Attachments;
   /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
@@ -115,28 +91,16 @@ export class Gateway {
     private readonly connection: Connection,
     settings: SendingSettings,
   ) {
+    super(identity.session);
     const session = (this.session = identity.session);
     this.member = identity.member;
     this.keys = new Keys(session, identity.actingMember, identity.keyring);
     this.attachments = new Attachments(session);
     const opener = new Opener(identity, this.keys, this.attachments);
-    this.members = new Members(session);
-    this.policy = new Policies(session);
-    this.channels = new Channels(session);
-    this.subscriptions = new Subscriptions(session);
-    this.requests = new Requests(session);
     this.held = new Held(session, opener);
     this.deadLetters = new DeadLetters(session, opener);
-    this.extensions = new Extensions(session);
-    this.resources = new Resources(session);
-    this.audit = new Audit(session);
     this.history = new History(session, opener);
-    this.tracking = new TrackingCalls(session);
-    this.alliances = new Alliances(session);
-    this.feeds = new Feeds(session);
-    this.webhooks = new Webhooks(session);
     this.router = new Router(session, opener, this);
-    this.cases = new Cases(session);
     this.sending = new Sending(connection, identity, settings);
     this.receiving = new Receiving(connection, opener);
     this.requesting = new Requesting(connection, this.sending, opener, mailboxName(this.member));

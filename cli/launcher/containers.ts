@@ -59,7 +59,7 @@ function postgresContainer({ password, port }: Plan['postgres']): GenericContain
   return new LoopbackContainer('postgres:17')
     .withLoopbackPort(5432, port)
     .withEnvironment({ POSTGRES_USER: serverUser, POSTGRES_PASSWORD: password })
-    .withCommand(['postgres', '-c', 'max_connections=300'])
+    .withCommand(['postgres', '-c', 'max_connections=300', '-c', 'max_prepared_transactions=50'])
     .withWaitStrategy(Wait.forLogMessage('database system is ready to accept connections', 2));
 }
 

@@ -36,6 +36,7 @@ export async function preparePostgres(
     `port=${plan.port}`,
     'unix_socket_directories=', // None: a socket's path may not exceed about 100 bytes.
     'max_connections=300',
+    'max_prepared_transactions=50',
   ];
   return new LocalServer({
     name: 'PostgreSQL',

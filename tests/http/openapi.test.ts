@@ -18,6 +18,11 @@ import { tourFilters } from './tours/filters.js';
 import { tourFeeds } from './tours/feeds.js';
 import { tourWebhooks } from './tours/webhooks.js';
 import { tourRouter } from './tours/router.js';
+import { tourSoap } from './tours/soap.js';
+import { tourTransactions } from './tours/transactions.js';
+import { tourOverview } from './tours/overview.js';
+import { tourCredentials } from './tours/credentials.js';
+import { tourOperations } from './tours/operations.js';
 import { tourTracking } from './tours/tracking.js';
 
 const scene = useScene();
@@ -140,6 +145,11 @@ describe('the OpenAPI document', () => {
       tourFeeds,
       tourFilters,
       tourReplies,
+      tourSoap,
+      tourTransactions,
+      tourOverview,
+      tourCredentials,
+      tourOperations,
     ])
       await tour({ ...client, scene });
     expect([...uncalled]).toEqual([]);

@@ -1,10 +1,11 @@
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, describe, expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
+import { ifInstalled } from '../support/installed.js';
 import { password } from '../support/system.js';
 import { expectProblem } from './client.js';
 import { useScene } from './scene.js';
@@ -14,8 +15,6 @@ const folder = mkdtempSync(join(tmpdir(), 'quayside-clients-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const run = (program: string, args: string[]) => promisify(execFile)(program, args, { cwd: folder });
-const ifInstalled = (program: string) =>
-  spawnSync(program, ['--version']).status === 0 ? describe : describe.skip;
 
 function file(name: string, size: number) {
   const bytes = randomBytes(size);

@@ -12,6 +12,9 @@ import { feedRoutes } from './feeds.js';
 import { webhookRoutes } from './webhooks.js';
 import { sendingRoutes } from './sending.js';
 import { trackingRoutes } from './tracking.js';
+import { transactionRoutes } from './transactions.js';
+import { overviewRoutes } from './overview.js';
+import { soapRoutes } from '../soap/routes.js';
 
 export function messageRoutes(services: DoorServices): Route[] {
   const groups = [
@@ -27,6 +30,9 @@ export function messageRoutes(services: DoorServices): Route[] {
     feedRoutes,
     polledFeedRoutes,
     replyRoutes,
+    transactionRoutes,
+    overviewRoutes,
+    soapRoutes,
   ];
   return groups.flatMap((routes) => routes(services));
 }

@@ -1,0 +1,4 @@
+import type { Route } from '../../../platform/http/route.js';
+import type { DoorServices } from '../services.js';
+
+export const soapRoutes: (services: DoorServices) => Route[] = () => [];

@@ -1,0 +1,3 @@
+import type { Tour } from '../documented-client.js';
+
+export const tourOverview: (tour: Tour) => Promise<void> = async () => {};

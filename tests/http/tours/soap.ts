@@ -1,0 +1,3 @@
+import type { Tour } from '../documented-client.js';
+
+export const tourSoap: (tour: Tour) => Promise<void> = async () => {};
