@@ -1,0 +1,1 @@
+export type { Client, Database } from './database.js';
