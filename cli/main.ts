@@ -1,31 +1,22 @@
 #!/usr/bin/env node
-import { Command, InvalidArgumentError } from 'commander';
-import { isPort } from '../platform/settings.js';
-import { messageOf } from '../sdk/protocol/errors.js';
+import { Command } from 'commander';
 import { addAuditCommands } from './audit.js';
-import { dev } from './dev.js';
-import { addRelayCommand } from './relay.js';
-import { addRestoreCommand } from './restore.js';
+import { addGatewayCommands } from './commands/gateway.js';
 import { addDoctorCommand } from './doctor.js';
 import { addRecoverCommand } from './recover.js';
-import { serve } from './serve.js';
+import { addRelayCommand } from './relay.js';
+import { addRestoreCommand } from './restore.js';
+import { exitCodes, report } from './terminal/failure.js';
 
-function parsePort(value: string): number {
-  if (!isPort(value)) throw new InvalidArgumentError('It must be a number from 0 to 65535.');
-  return Number(value);
-}
+const program = new Command('quayside')
+  .description('A dependable message gateway')
+  .option('--url <url>', "the gateway's address (default: QUAYSIDE_URL, or that of the current login)")
+  .option('--as <member>', "use this member's stored login")
+  .option('--json', 'print JSON, for scripts')
+  .exitOverride(({ exitCode }) => process.exit(exitCode && exitCodes.usage));
 
-const program = new Command('quayside').description('A dependable message gateway');
-program
-  .command('dev')
-  .description('start a gateway with a private RabbitMQ and PostgreSQL, and sample members')
-  .option('--data <directory>', 'where the data and the settings are kept', '.quayside')
-  .option('--port <number>', 'the port of the gateway (default: 8080, or any if that is taken)', parsePort)
-  .action(dev);
-program
-  .command('serve')
-  .description('start a gateway on the servers that the QUAYSIDE_* settings name')
-  .action(serve);
+// These modules only declare commands. An action imports the server, or whatever else is slow to load, itself.
+addGatewayCommands(program);
 addAuditCommands(program);
 addRelayCommand(program);
 addRestoreCommand(program);
@@ -35,8 +26,7 @@ addRecoverCommand(program);
 try {
   await program.parseAsync();
 } catch (error) {
-  process.exitCode = 1;
-  console.error(`quayside: ${messageOf(error)}`);
+  process.exitCode = report(error, program.opts<{ json?: boolean }>().json);
 }
 // A connection to a frozen server must not keep a stopped gateway alive.
 setTimeout(() => process.exit(), 500).unref();
