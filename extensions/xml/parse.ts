@@ -1,9 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import { ParseOption, XmlDocument, XmlParseError } from 'libxml2-wasm';
 import { type Faults, lineAt, toUtf8 } from '../encoding.js';
-
-/** libxml2's own limit. */
-const maxDepth = 256;
+import { declaredEncoding, noDoctype, tooDeep } from './rules.js';
 
 const safeOptions: ParseOption = ParseOption.XML_PARSE_NO_XXE | ParseOption.XML_PARSE_BIG_LINES;
 
@@ -15,8 +12,7 @@ export function parseXml(body: Buffer, contentType: string): XmlDocument | Fault
   const source = toUtf8(body, contentType, declaredEncoding(body));
   if ('errors' in source) return source;
   const field = findDoctype(source);
-  if (field)
-    return { errors: [{ field, message: 'A DOCTYPE is not allowed; send the document without it' }] };
+  if (field) return { errors: [{ field, message: noDoctype }] };
   return read(source, safeOptions | ParseOption.XML_PARSE_COMPACT);
 }
 
@@ -35,16 +31,10 @@ function read(source: Buffer, option: ParseOption): XmlDocument | Faults {
     const first = error.details.find(({ level }) => level > 1);
     if (!first) throw error;
     const message = first.message.startsWith('Excessive depth')
-      ? `Elements are nested more than ${maxDepth} deep`
+      ? tooDeep
       : `Not well-formed XML: ${first.message.trim()}`;
     return { errors: [{ field: `line ${first.line}`, message }] };
   }
-}
-
-/** A program that sends a string sends UTF-8, whatever the declaration in it says. */
-function declaredEncoding(body: Buffer): string | undefined {
-  if (isUtf8(body)) return undefined;
-  return /^<\?xml\s[^>]*\sencoding\s*=\s*["']([\w.-]+)/.exec(body.toString('latin1', 0, 200))?.[1];
 }
 
 /** Looks before the parser does, so that no entity is ever declared. */

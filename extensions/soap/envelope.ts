@@ -1,0 +1,100 @@
+import { invalid } from '../../sdk/protocol/errors.js';
+import { type Content, contentOf, enclose, inheritedBy } from './content.js';
+import { SoapFault } from './fault.js';
+import { Markup, type Namespaces, xml } from './markup.js';
+import { envelopeNamespaces, isNamed, isSoap, mediaTypes, type SoapVersion, versionOf } from './names.js';
+import { outlineLength, type XmlElement } from './outline.js';
+
+export interface HeaderBlock extends XmlElement {
+  /** As it was written; it needs the envelope's `headerNamespaces`. */
+  xml: string;
+  /** False if it is addressed to some other role. */
+  isForUs: boolean;
+  mustUnderstand: boolean;
+}
+
+export interface EnvelopeHead {
+  version: SoapVersion;
+  headers: HeaderBlock[];
+  headerNamespaces: Namespaces;
+}
+
+export interface Envelope extends EnvelopeHead {
+  body: Content;
+}
+
+const ourRoles = new Set([
+  '',
+  'http://schemas.xmlsoap.org/soap/actor/next',
+  `${envelopeNamespaces['1.2']}/role/next`,
+  `${envelopeNamespaces['1.2']}/role/ultimateReceiver`,
+]);
+
+export function headOf(source: string, root: XmlElement): EnvelopeHead {
+  const { version, header } = partsOf(root);
+  const headers = (header?.children ?? []).map((block) => {
+    const attribute = (name: string): string => block.attributes[`{${root.namespace}}${name}`]?.trim() ?? '';
+    return {
+      ...block,
+      xml: source.slice(...block.outer),
+      isForUs: ourRoles.has(attribute(version === '1.1' ? 'actor' : 'role')),
+      mustUnderstand: !['', '0', 'false'].includes(attribute('mustUnderstand')),
+    };
+  });
+  const headerNamespaces = header ? inheritedBy(source.slice(...header.inner), [root, header]) : {};
+  return { version, headers, headerNamespaces };
+}
+
+export function envelopeOf(source: string, root: XmlElement): Envelope {
+  const { header, body } = partsOf(root);
+  if (root.childCount > (header ? 2 : 1)) throw invalid('Envelope', 'must have nothing after its Body');
+  return { ...headOf(source, root), body: contentOf(source, [root, body]) };
+}
+
+function partsOf(root: XmlElement): { version: SoapVersion; header?: XmlElement; body: XmlElement } {
+  const version = isSoap(root, 'Envelope') ? versionOf(root) : undefined;
+  if (!version) throw versionMismatch();
+  const [first, second] = root.children;
+  const header = isNamed(first, root.namespace, 'Header') ? first : undefined;
+  const body = header ? second : first;
+  if (!body && root.childCount > 1) throw headerTooLarge();
+  if (!body || !isNamed(body, root.namespace, 'Body'))
+    throw invalid('Envelope', 'must hold a Body, with nothing before it but a Header');
+  return { version, header, body };
+}
+
+export function headerTooLarge(): Error {
+  return invalid('Header', `must end within the first ${outlineLength / 1024} KiB`, 'too_large');
+}
+
+export function versionMismatch(): SoapFault {
+  const supported = (['1.2', '1.1'] as const).map(
+    (version) => xml`<up:SupportedEnvelope qname="v:Envelope" xmlns:v="${envelopeNamespaces[version]}"/>`,
+  );
+  return new SoapFault('VersionMismatch', 'The document is not an Envelope of SOAP 1.1 or 1.2', {
+    headers: [xml`<up:Upgrade xmlns:up="${envelopeNamespaces['1.2']}">${supported}</up:Upgrade>`],
+  });
+}
+
+/** The blocks with this name that are addressed to us. */
+export function headersNamed({ headers }: EnvelopeHead, namespace: string, name: string): HeaderBlock[] {
+  return headers.filter((block) => block.isForUs && isNamed(block, namespace, name));
+}
+
+/** Markup in `headers` and `body` declares its own namespaces, but may use the prefix `soap`. */
+export function writeEnvelope(
+  version: SoapVersion,
+  headers: Markup[],
+  body: Markup | Content = xml``,
+  headerNamespaces: Namespaces = {},
+): Buffer {
+  const blocks = { xml: xml`${headers}`.xml, namespaces: headerNamespaces };
+  const content = body instanceof Markup ? { xml: body.xml, namespaces: {} } : body;
+  const parts = [headers.length > 0 && enclose(version, 'Header', blocks), enclose(version, 'Body', content)];
+  const envelope = xml`<soap:Envelope xmlns:soap="${envelopeNamespaces[version]}">${parts}</soap:Envelope>`;
+  return Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>${envelope.xml}`);
+}
+
+export function contentTypeOf(version: SoapVersion): string {
+  return `${mediaTypes[version]}; charset=utf-8`;
+}

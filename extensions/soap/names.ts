@@ -1,0 +1,28 @@
+export type SoapVersion = '1.1' | '1.2';
+
+export interface QName {
+  namespace: string;
+  name: string;
+}
+
+export const envelopeNamespaces = {
+  '1.1': 'http://schemas.xmlsoap.org/soap/envelope/',
+  '1.2': 'http://www.w3.org/2003/05/soap-envelope',
+} as const;
+
+export const mediaTypes = { '1.1': 'text/xml', '1.2': 'application/soap+xml' } as const;
+
+export const ownNamespace = 'urn:quayside:soap';
+
+export function versionOf({ namespace }: QName): SoapVersion | undefined {
+  return (['1.1', '1.2'] as const).find((version) => envelopeNamespaces[version] === namespace);
+}
+
+export function isNamed(element: QName | undefined, namespace: string, name: string): boolean {
+  return element?.name === name && element.namespace === namespace;
+}
+
+/** Whether this is SOAP's own element, of either version. */
+export function isSoap(element: QName | undefined, name: string): boolean {
+  return element?.name === name && versionOf(element) !== undefined;
+}

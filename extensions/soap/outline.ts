@@ -1,0 +1,112 @@
+import { SaxesParser, type SaxesTagNS } from 'saxes';
+import { invalid, messageOf, QuaysideError } from '../../sdk/protocol/errors.js';
+import { KiB } from '../../sdk/protocol/limits.js';
+import { maxDepth, noDoctype, tooDeep } from '../xml/rules.js';
+import type { Namespaces } from './markup.js';
+import { isNamed, type QName } from './names.js';
+
+/** Past this many characters, elements are checked but not kept, except that a kept one has its first child. */
+export const outlineLength = 64 * KiB;
+const maxAttributes = 1000;
+
+export interface XmlElement extends QName {
+  prefix: string;
+  /** By name, or by `{namespace}name`. */
+  attributes: Record<string, string>;
+  /** Those that this element declares. */
+  namespaces: Namespaces;
+  /** Its own, without its children's. */
+  text: string;
+  children: XmlElement[];
+  /** Counts also those that were not kept. */
+  childCount: number;
+  /** Where it lies in the source, with its tags and without. */
+  outer: [start: number, end: number];
+  inner: [start: number, end: number];
+}
+
+export function childOf(
+  parent: XmlElement | undefined,
+  namespace: string,
+  name: string,
+): XmlElement | undefined {
+  return parent?.children.find((child) => isNamed(child, namespace, name));
+}
+
+/** Without the white space around it. */
+export function textOf(parent: XmlElement | undefined, namespace: string, name: string): string | undefined {
+  return childOf(parent, namespace, name)?.text.trim();
+}
+
+class Enough extends Error {}
+
+/**
+ * Checks that a document is well formed, and returns its root. No tree of the whole is built, so memory does not grow
+ * with the number of elements. Reading ends early at the start tag of the root's child for which `isLast` holds.
+ */
+export function readOutline(source: string, isLast?: (child: XmlElement) => boolean): XmlElement {
+  const parser = new SaxesParser({ xmlns: true, defaultXMLVersion: '1.0', forceXMLVersion: true });
+  const open: (XmlElement | undefined)[] = [];
+  let root: XmlElement | undefined;
+  let attributeCount = 0;
+  const refuse = (message: string): never => {
+    throw invalid(`line ${parser.line}`, `of the XML: ${message}`);
+  };
+  const addText = (text: string): void => {
+    const element = open.at(-1);
+    if (element) element.text += text;
+  };
+
+  parser.on('doctype', () => refuse(noDoctype));
+  parser.on('text', addText);
+  parser.on('cdata', addText);
+  parser.on('attribute', () => {
+    if (++attributeCount > maxAttributes) refuse(`An element has more than ${maxAttributes} attributes`);
+  });
+  parser.on('opentag', (tag) => {
+    if (open.length === maxDepth) refuse(tooDeep);
+    attributeCount = 0;
+    const parent = open.at(-1);
+    const isKept = !root || (parent && (parser.position <= outlineLength || parent.childCount === 0));
+    const element = isKept ? elementOf(tag, source, parser.position) : undefined;
+    root ??= element;
+    if (parent) parent.childCount += 1;
+    if (element) parent?.children.push(element);
+    if (element && open.length === 1 && isLast?.(element)) throw new Enough();
+    open.push(element);
+  });
+  parser.on('closetag', (tag) => {
+    const element = open.pop();
+    if (!element || tag.isSelfClosing) return;
+    element.outer[1] = parser.position;
+    element.inner[1] = source.lastIndexOf('<', parser.position - 1);
+  });
+
+  try {
+    parser.write(source).close();
+  } catch (error) {
+    if (error instanceof QuaysideError) throw error;
+    // The parser begins with line and column, and may quote a name of any length.
+    const cause = messageOf(error).replace(/^[\d:]+ /, '');
+    if (!(error instanceof Enough)) refuse(`Not well-formed: ${cause.slice(0, 200)}`);
+  }
+  return root ?? refuse('There is no element');
+}
+
+function elementOf(tag: SaxesTagNS, source: string, position: number): XmlElement {
+  const attributes = Object.values(tag.attributes).map(
+    ({ uri, local, value }) => [uri ? `{${uri}}${local}` : local, value] as const,
+  );
+  return {
+    namespace: tag.uri,
+    name: tag.local,
+    prefix: tag.prefix,
+    attributes: Object.fromEntries(attributes),
+    namespaces: { ...tag.ns },
+    text: '',
+    children: [],
+    childCount: 0,
+    outer: [source.lastIndexOf('<', position - 1), position],
+    inner: [position, position],
+  };
+}
