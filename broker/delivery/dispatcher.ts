@@ -94,6 +94,14 @@ export class Dispatcher {
     return delivery;
   }
 
+  /** Undoes the end of the latest handout, if nothing of it beyond a sequence has left this gateway. */
+  async takeBack({ batches, redeliveredThrough }: Delivery, sentThrough: number): Promise<void> {
+    const last = batches.at(-1);
+    if (!last || sequencesOf(last)[1] !== this.cursor.handedThrough) return;
+    this.cursor.handedThrough = Math.max(redeliveredThrough, sentThrough);
+    await this.commit();
+  }
+
   /** Whether a message has gone out, and is not settled yet. */
   isOpen(sequence: number): boolean {
     return sequence <= this.cursor.handedThrough && !this.cursor.settled.has(sequence);
