@@ -4,13 +4,25 @@ import type { Result } from './exchange.js';
 import type { StoredWebhook } from './store.js';
 
 const attemptsKept = 10_000;
+/** The most attempts that are listed at once. */
+export const longestRun = 256;
 
-/** Numbers start again when a webhook is removed and attached anew, so the time is part of an attempt's identity. */
-export interface Attempt {
+/**
+ * Consecutive attempts, which are listed before the first is made.
+ * Numbers start again when a webhook is removed and attached anew, so the time is part of their identity.
+ */
+export interface Listing {
   readerId: number;
+  first: number;
+  last: number;
+  listedAt: Date;
+}
+
+export type EndedAttempt = Pick<Result, 'status' | 'outcome' | 'error'> & {
   number: number;
   startedAt: Date;
-}
+  durationMs: number;
+};
 
 type Row = Omit<WebhookAttempt, 'startedAt'> & { startedAt: Date };
 
@@ -18,41 +30,61 @@ const select = `SELECT number, message_ids AS "messageIds", started_at AS "start
   status, outcome, error FROM webhook_attempts WHERE reader_id = $1`;
 
 /**
- * Lists an attempt before it is made, so that it shows even if its gateway is killed; it takes the place of the oldest.
- * Returns undefined if the webhook has been changed or removed since it was loaded.
+ * Lists attempts before they are made, so that they show even if their gateway is killed; they take the place of the
+ * oldest. Returns undefined if the webhook has been changed or removed since it was loaded.
  */
-export async function beginAttempt(
+export async function beginAttempts(
   sql: Sql,
   { readerId, version }: StoredWebhook,
-  messageIds: string[],
-): Promise<Attempt | undefined> {
-  const startedAt = new Date();
-  const [row] = await sql.query<{ number: number }>(
+  messageIds: string[][],
+): Promise<Listing | undefined> {
+  const listedAt = new Date();
+  const [row] = await sql.query<{ before: number }>(
     `WITH webhook AS (
-       UPDATE webhooks SET attempts = attempts + 1 WHERE reader_id = $1 AND version = $2 RETURNING attempts),
+       UPDATE webhooks SET attempts = attempts + $5 WHERE reader_id = $1 AND version = $2
+       RETURNING attempts - $5 AS before),
      oldest AS (
-       DELETE FROM webhook_attempts WHERE reader_id = $1 AND number = (SELECT attempts - ${attemptsKept} FROM webhook)),
+       DELETE FROM webhook_attempts WHERE reader_id = $1 AND number > (SELECT before - ${attemptsKept} FROM webhook)
+         AND number <= (SELECT before + $5 - ${attemptsKept} FROM webhook)),
      abandoned AS (
        UPDATE webhook_attempts SET outcome = 'interrupted'
-       WHERE reader_id = $1 AND number = (SELECT attempts - 1 FROM webhook) AND outcome = 'pending')
-     INSERT INTO webhook_attempts (reader_id, number, message_ids, started_at, outcome)
-     SELECT $1, attempts, $3, $4, 'pending' FROM webhook RETURNING number`,
-    [readerId, version, messageIds, startedAt],
-    'begin webhook attempt',
+       WHERE reader_id = $1 AND number > (SELECT before - ${longestRun} FROM webhook)
+         AND number <= (SELECT before FROM webhook) AND outcome = 'pending'),
+     listed AS (
+       INSERT INTO webhook_attempts (reader_id, number, message_ids, started_at, outcome)
+       SELECT $1, before + place, ARRAY(SELECT json_array_elements_text(ids)), $4, 'pending'
+       FROM webhook, json_array_elements($3) WITH ORDINALITY AS attempt (ids, place))
+     SELECT before FROM webhook`,
+    [readerId, version, JSON.stringify(messageIds), listedAt, messageIds.length],
   );
-  return row && { readerId, number: row.number, startedAt };
+  return row && { readerId, first: row.before + 1, last: row.before + messageIds.length, listedAt };
 }
 
-export async function endAttempt(
-  sql: Sql,
-  { readerId, number, startedAt }: Attempt,
-  { status, outcome, error }: Result,
-): Promise<void> {
+export async function endAttempts(sql: Sql, listing: Listing, attempts: EndedAttempt[]): Promise<void> {
+  if (attempts.length === 0) return;
   await sql.query(
-    `UPDATE webhook_attempts SET duration_ms = $4, status = $5, outcome = $6, error = $7
-     WHERE reader_id = $1 AND number = $2 AND started_at = $3`,
-    [readerId, number, startedAt, Math.max(0, Date.now() - startedAt.getTime()), status, outcome, error],
-    'end webhook attempt',
+    `UPDATE webhook_attempts AS attempt SET started_at = "startedAt", duration_ms = "durationMs",
+       status = ended.status, outcome = ended.outcome, error = ended.error
+     FROM json_to_recordset($5)
+       AS ended (number bigint, "startedAt" timestamptz, "durationMs" integer, status integer, outcome text, error text)
+     WHERE reader_id = $1 AND attempt.number BETWEEN $2 AND $3 AND attempt.number = ended.number AND started_at = $4`,
+    [
+      listing.readerId,
+      attempts[0]?.number,
+      attempts.at(-1)?.number,
+      listing.listedAt,
+      JSON.stringify(attempts),
+    ],
+  );
+}
+
+/** Takes all but the first so many off the list, since they will not be made. */
+export async function cancelAttempts(sql: Sql, listing: Listing, kept: number): Promise<void> {
+  await sql.query(
+    `WITH cancelled AS (
+       DELETE FROM webhook_attempts WHERE reader_id = $1 AND number BETWEEN $2 AND $3 AND started_at = $4 RETURNING 1)
+     UPDATE webhooks SET attempts = $2 - 1 WHERE reader_id = $1 AND attempts = $3 AND EXISTS (SELECT FROM cancelled)`,
+    [listing.readerId, listing.first + kept, listing.last, listing.listedAt],
   );
 }
 

@@ -1,21 +1,19 @@
-import { longestTimeoutSeconds } from '../../../sdk/protocol/api/webhooks.js';
-import { unpackHandout } from '../../../sdk/protocol/envelope.js';
 import { messageOf } from '../../../sdk/protocol/errors.js';
-import { ignore } from '../../../sdk/protocol/waiting.js';
-import type { Counter, Loan, Settlement } from '../../delivery/counter.js';
+import { within } from '../../../sdk/protocol/waiting.js';
+import type { Counter } from '../../delivery/counter.js';
 import type { DoorServices } from '../services.js';
-import { beginAttempt, endAttempt } from './attempts.js';
-import type { Endpoint } from './endpoint.js';
-import { exchange, type Result } from './exchange.js';
-import { formats, type Messages } from './formats.js';
+import { longestRun } from './attempts.js';
+import type { Result } from './exchange.js';
+import { type Carrier, formats, type Messages } from './formats.js';
 import { recordFailure, recordRecovery } from './health.js';
 import { passReplyOn } from './replying.js';
-import { findWebhook, openEndpoint } from './store.js';
+import { leaseMs, Run } from './run.js';
+import { findWebhook, openEndpoint, type StoredWebhook } from './store.js';
 
 /** A courier waits this long for another message before it ends. */
 const lingerMs = 30_000;
-/** Outlasts any request. The courier is on the counter's gateway, so no loan is ever left to run out. */
-const leaseMs = 2 * longestTimeoutSeconds * 1000;
+/** What a run has not sent by then goes back to the counter, where it can expire or be withdrawn. */
+const runMs = 1000;
 
 /** Carries one reader's messages from its counter to its webhook, until there are none or an attempt fails. */
 export class Courier {
@@ -28,7 +26,7 @@ export class Courier {
     private readonly services: DoorServices,
     private readonly counter: Counter,
   ) {
-    this.finished = this.run().catch((error: unknown) => {
+    this.finished = this.work().catch((error: unknown) => {
       services.log.info('A webhook was interrupted', {
         readerId: counter.lease.key,
         cause: messageOf(error),
@@ -47,74 +45,70 @@ export class Courier {
     this.breakingOff.abort();
   }
 
-  private async run(): Promise<void> {
-    const { database } = this.services;
-    const webhook = await findWebhook(database, this.counter.lease.key);
+  private async work(): Promise<void> {
+    const { services, counter } = this;
+    const webhook = await findWebhook(services.database, counter.lease.key);
     if (!webhook || webhook.retryAt) return;
-    const endpoint = await openEndpoint(this.services, webhook).catch(messageOf);
+    const carrier = await this.openCarrier(webhook);
     const { signal } = this.retiring;
-    while (!signal.aborted) {
+    const { messagesPerRequest } = formats[webhook.profile.format];
+    for (let requests = 1; !signal.aborted;) {
       // After a failure messages go singly, so that the right one gets the blame.
-      const max = webhook.failures > 0 ? 1 : formats[webhook.profile.format].messagesPerRequest;
-      const loan = await this.counter.calls.borrow({ max, waitMs: lingerMs, leaseMs }, signal);
-      const [first, ...rest] = unpackHandout(loan, loan.batches, (envelope, body) => ({ envelope, body }));
-      if (!first) return;
-      const messages: Messages = [first, ...rest];
+      const max = webhook.failures > 0 ? 1 : requests * messagesPerRequest;
+      const loan = await counter.calls.borrow({ max, waitMs: lingerMs, leaseMs }, signal);
+      if (loan.batches.length === 0) return signal.aborted ? undefined : carrier.rest?.();
+      const run = new Run(services, counter, loan, messagesPerRequest);
       try {
-        const attempt = await beginAttempt(
-          database,
-          webhook,
-          messages.map(({ envelope }) => envelope.id),
-        );
-        if (!attempt) return;
-        const result = await this.deliver(endpoint, messages, loan);
-        await Promise.all([endAttempt(database, attempt, result), this.conclude(result, messages, loan)]);
-        if (result.outcome === 'interrupted') return;
-        if (result.outcome === 'failed' || result.outcome === 'unavailable') {
-          await recordFailure(this.services, webhook, result, first.envelope.sequence);
-          return;
-        }
-        await recordRecovery(database, webhook);
+        if (!(await run.begin(webhook)) || !(await this.carry(run, webhook, carrier))) return;
       } finally {
-        await this.settle('return', loan, messages).catch(ignore);
+        await run.end();
       }
+      // Runs grow only as far as the endpoint shows that it gets through them.
+      requests = Math.min(longestRun, Math.max(1, 2 * run.started));
     }
   }
 
-  /** `endpoint` is the reason if it could not be unsealed, which the member is then shown like any other failure. */
-  private async deliver(endpoint: Endpoint | string, messages: Messages, loan: Loan): Promise<Result> {
-    if (typeof endpoint === 'string') return { outcome: 'unavailable', error: endpoint };
-    const { intake, outbound, presence } = this.services;
-    const { signal } = this.breakingOff;
-    const { readerId, memberId } = this.counter.dispatcher.terms();
-    presence.requireFresh();
-    intake.received.note(memberId, readerId, loan.batches);
-    const result = await exchange(outbound, endpoint, messages, signal);
-    return passReplyOn(this.services, { memberId, id: messages[0].envelope.id }, result, signal);
+  /** An endpoint that cannot be unsealed is shown to the member like any other failure. */
+  private openCarrier(webhook: StoredWebhook): Promise<Carrier> {
+    const { services, counter, breakingOff } = this;
+    return openEndpoint(services, webhook).then(
+      (endpoint) =>
+        formats[endpoint.format].open({
+          services,
+          endpoint,
+          lease: counter.lease,
+          signal: breakingOff.signal,
+        }),
+      (error: unknown) => ({
+        deliver: () => Promise.resolve({ outcome: 'unavailable', error: messageOf(error) }),
+      }),
+    );
   }
 
-  private async conclude({ outcome, error = '' }: Result, messages: Messages, loan: Loan): Promise<void> {
-    if (outcome === 'acknowledged') await this.settle('acknowledge', loan, messages);
-    if (outcome === 'rejected') await this.settle('reject', loan, messages, error);
-    if (outcome === 'failed' && messages.length === 1) {
-      // Not the verdict `retry`, whose pause would go on after the member has mended the webhook.
-      await Promise.all([
-        this.settle('return', loan, messages),
-        this.counter.calls.fail({ sequence: messages[0].envelope.sequence, reason: error }),
-      ]);
+  /** Returns false if an attempt has not got through. */
+  private async carry(run: Run, webhook: StoredWebhook, carrier: Carrier): Promise<boolean> {
+    const deadline = performance.now() + runMs;
+    while (!this.retiring.signal.aborted) {
+      const messages = run.next();
+      if (!messages) break;
+      const delivery = this.deliver(carrier, messages);
+      await within(Math.max(0, deadline - performance.now()), delivery, () => run.shorten());
+      const result = await delivery;
+      await run.conclude(messages, result);
+      if (result.outcome === 'interrupted') return false;
+      if (result.outcome === 'failed' || result.outcome === 'unavailable') {
+        await recordFailure(this.services, webhook, result, messages[0].envelope.sequence);
+        return false;
+      }
+      await recordRecovery(this.services.database, webhook);
     }
+    return true;
   }
 
-  private settle(
-    verdict: Settlement['verdict'],
-    loan: Loan,
-    messages: Messages,
-    reason = '',
-  ): Promise<unknown> {
-    const claims = messages.map(({ envelope }, index) => ({
-      sequence: envelope.sequence,
-      token: loan.tokens[index] ?? '',
-    }));
-    return this.counter.calls.settle({ verdict, claims, reason, leaseMs });
+  private async deliver(carrier: Carrier, messages: Messages): Promise<Result> {
+    const { memberId } = this.counter.dispatcher.terms();
+    const result = await carrier.deliver(messages);
+    const { id } = messages[0].envelope;
+    return passReplyOn(this.services, { memberId, id }, result, this.breakingOff.signal);
   }
 }

@@ -66,7 +66,7 @@ export class Couriers {
   }
 }
 
-/** Tells the gateway that runs a webhook of a change. If it does not hear, it finds out before its next request. */
+/** Tells the gateway that runs a webhook of a change. If it does not hear, it finds out before its next run. */
 export async function announceChange({ database, peers }: DoorServices, change: Change): Promise<void> {
   const holder = await holderOf(database, 'reader', change.readerId);
   if (holder) await within(2000, peers.call(holder, changeCall, change).catch(ignore), ignore);

@@ -1,28 +1,31 @@
 import { hash } from 'node:crypto';
-import { type Outbound, type OutboundAnswer, OutboundError } from '../../../platform/outbound/client.js';
+import { type OutboundAnswer, OutboundError } from '../../../platform/outbound/client.js';
 import { limits } from '../../../sdk/protocol/limits.js';
 import { toText } from '../../../sdk/protocol/text.js';
 import { errorReply, type Verdict } from './answer.js';
 import type { Endpoint } from './endpoint.js';
-import { formats, type Message, type Messages } from './formats.js';
+import type { Connection, Message, Messages } from './formats.js';
 import { signatureHeaders } from './signature.js';
 
 const errorLength = 500;
 
 export type Result = Verdict & { status?: number };
 
+export interface Payload {
+  headers: Record<string, string>;
+  body: Buffer;
+}
+
 /** Makes one request, and says what came of it. It is `interrupted` if the signal aborts first. */
 export async function exchange(
-  outbound: Outbound,
-  endpoint: Endpoint,
-  messages: Messages,
-  signal: AbortSignal,
+  { services: { outbound }, endpoint, signal }: Connection,
+  id: string,
+  { headers, body }: Payload,
+  read: (answer: OutboundAnswer) => Verdict | Promise<Verdict>,
 ): Promise<Result> {
   const { url, bearerToken, ca, identity } = endpoint;
-  const format = formats[endpoint.format];
-  const { headers, body } = format.write(messages);
-  const judge = (answer: OutboundAnswer): Result => {
-    const verdict = format.read({ ...answer, body: withoutToken(answer, endpoint) }, messages);
+  const judge = async (answer: OutboundAnswer): Promise<Result> => {
+    const verdict = await read({ ...answer, body: withoutToken(answer, endpoint) });
     return { ...verdict, status: answer.status, error: verdict.error && toText(verdict.error, errorLength) };
   };
   try {
@@ -31,7 +34,7 @@ export async function exchange(
       url,
       headers: {
         ...headers,
-        ...signatureHeaders(endpoint.secrets, idOf(messages), body),
+        ...signatureHeaders(endpoint.secrets, id, body),
         ...(bearerToken && { authorization: `Bearer ${bearerToken}` }),
       },
       body,
@@ -40,7 +43,7 @@ export async function exchange(
       maxBytes: limits.bodyBytes,
       signal,
     });
-    return judge(answer);
+    return await judge(answer);
   } catch (error) {
     if (!(error instanceof OutboundError)) {
       if (!signal.aborted) throw error;
@@ -49,13 +52,13 @@ export async function exchange(
     const cause = toText(error.message, errorLength);
     if (!error.head) return { outcome: 'unavailable', error: cause };
     // The status counts, whatever became of the body.
-    const result = judge({ ...error.head, body: Buffer.alloc(0) });
+    const result = await judge({ ...error.head, body: Buffer.alloc(0) });
     return result.reply ? { ...result, error: cause, reply: errorReply(cause) } : result;
   }
 }
 
 /** The same in every attempt. A redrive or a replay is meant to be handled again, and so has an id of its own. */
-function idOf(messages: Messages): string {
+export function idOf(messages: Messages): string {
   const ownId = ({ envelope: { id, redriven, sequence } }: Message): string =>
     redriven ? `${id}.${sequence}` : id;
   // A full stop separates the parts of what is signed.

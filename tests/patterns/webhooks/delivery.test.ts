@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { HTTP } from 'cloudevents';
 import { envelopeOf } from '../../../bench/chaos/webhook-request.js';
+import { numerals } from '../../faults/scene.js';
 import { answer, type Call } from '../../support/endpoint.js';
 import { all, eventually } from '../../support/waiting.js';
 import { attemptsOf, untilDelivered, useWebhooks } from './scene.js';
@@ -210,4 +211,43 @@ test.concurrent('only the latest 10,000 attempts are kept', async () => {
   await eventually(async () => {
     expect(await all(reader.webhooks.attempts(channel))).toMatchObject([{ number: 10_001 }]);
   });
+});
+
+test.concurrent('a failure deep in a backlog marks and lists only what was really sent', async () => {
+  const { owner, reader, channel } = await subscribed();
+  const texts = numerals(100);
+  await Promise.all(texts.map((text) => owner.send(channel, text)));
+  const endpoint = await listen((call, index) => answer(call, index === 70 ? 500 : 204));
+  await reader.webhooks.set(channel, { url: endpoint.url });
+  const attempts = await attemptsOf(reader, channel, 101);
+  expect(endpoint.texts).toEqual(texts.toSpliced(70, 0, '70'));
+  const envelopes = endpoint.calls.map(({ headers }) => envelopeOf(headers));
+  expect(envelopes.flatMap(({ redelivered }, index) => (redelivered ? [index] : []))).toEqual([71]);
+  expect(attempts.map(({ number, messageIds }) => [number, ...messageIds])).toEqual(
+    envelopes.map(({ id }, index) => [index + 1, id]),
+  );
+});
+
+test.concurrent('a request that hangs keeps neither those before it nor those behind it', async () => {
+  const { owner, reader, channel } = await subscribed();
+  const sent = await Promise.all(numerals(30).map((text) => owner.send(channel, text)));
+  const endpoint = await listen((call, index) => index !== 20 && answer(call, 204));
+  await reader.webhooks.set(channel, { url: endpoint.url });
+  const hanging = await endpoint.call(21);
+  await eventually(async () => {
+    const tracked = await Promise.all(sent.slice(19, 22).map(({ id }) => owner.track(id)));
+    expect(tracked.map(({ recipients }) => recipients[0].status)).toEqual([
+      'acknowledged',
+      'delivered',
+      'pending',
+    ]);
+    expect(await all(reader.webhooks.attempts(channel))).toHaveLength(21);
+  });
+  await reader.subscriptions.set(channel, reader.member, { paused: true });
+  answer(hanging, 204);
+  await attemptsOf(reader, channel, 21);
+  expect(endpoint.calls).toHaveLength(21);
+  await reader.subscriptions.set(channel, reader.member, { paused: false });
+  await untilDelivered(reader, channel);
+  expect(endpoint.texts).toEqual(numerals(30));
 });
