@@ -53,6 +53,18 @@ export async function migrate(url: string): Promise<void> {
   }
 }
 
+/** Throws what `migrate` would, and changes nothing. */
+export async function inspectSchema(url: string): Promise<'empty' | 'older' | 'current'> {
+  const source = await open(url);
+  try {
+    const applied = await refuseUnusable(source);
+    if (applied === 0) return 'empty';
+    return applied < migrations.length ? 'older' : 'current';
+  } finally {
+    await source.destroy();
+  }
+}
+
 async function open(url: string): Promise<DataSource> {
   try {
     return await new DataSource({ type: 'postgres', url, migrations, connectTimeoutMS: 5000 }).initialize();
@@ -63,7 +75,8 @@ async function open(url: string): Promise<DataSource> {
   }
 }
 
-async function refuseUnusable(source: DataSource): Promise<void> {
+/** Returns how many migrations the database has had. */
+async function refuseUnusable(source: DataSource): Promise<number> {
   const [database] = await source.query<{ encoding: string; migrated: boolean }[]>(
     "SELECT current_setting('server_encoding') AS encoding, to_regclass('migrations') IS NOT NULL AS migrated",
   );
@@ -75,4 +88,5 @@ async function refuseUnusable(source: DataSource): Promise<void> {
   if (unknown) {
     throw new Error(`The database is newer than this gateway, which does not know ${unknown.name}`);
   }
+  return applied.length;
 }

@@ -5,7 +5,7 @@ import type { Line } from './line.js';
 import { declare, type Queue } from './topology.js';
 
 /** The same for every consumer, always: RabbitMQ reorders what is returned by consumers whose prefetch differs. */
-const prefetch = 48;
+export const prefetch = 48;
 const noBytes = Buffer.alloc(0);
 
 export interface Arrival {

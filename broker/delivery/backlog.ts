@@ -10,7 +10,7 @@ import { isAddressedToSql } from './entitlement.js';
 import type { Part } from './non-deliveries.js';
 
 /** The unsettled messages of reader $1: journal entries, each with the ranges of it (`part`) that are open. */
-const unsettled = `
+export const unsettled = `
   FROM readers,
     LATERAL (SELECT int8multirange(int8range(0, settled_through, '[]')) + coalesce(
       range_agg(int8range((range->>0)::bigint, (range->>1)::bigint, '[]')), '{}') AS ranges

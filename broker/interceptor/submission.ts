@@ -44,7 +44,7 @@ export function probeLabel({ presence, view }: Core, ticket = 0): SubmissionLabe
   };
 }
 
-const mailboxLanes = 4;
+export const mailboxLanes = 4;
 
 /** A lane is an owner queue with its interceptor. A channel has its own, but mailboxes share a few. */
 export function laneOf(channel: Channel): number {
