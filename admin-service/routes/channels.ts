@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import { type FindOptionsWhere, ILike, IsNull, Like, MoreThan, Raw } from 'typeorm';
+import { And, Any, type FindOptionsWhere, ILike, IsNull, Like, MoreThan, Raw } from 'typeorm';
 import { route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import * as api from '../../sdk/protocol/api/channels.js';
@@ -12,7 +12,16 @@ import { askForChannel } from '../registry/requests.js';
 import { requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
 import type { AdminServices } from './services.js';
 
-const CatalogueQuery = Input({ ...paging, search: Type.Optional(Text), owner: Type.Optional(Identifier) });
+const CatalogueQuery = Input({
+  ...paging,
+  search: Type.Optional(Text),
+  owner: Type.Optional(Identifier),
+  extension: Type.Optional(
+    Type.With(Identifier, {
+      description: "Only those that have it, of one's own channels; an administrator sees all",
+    }),
+  ),
+});
 
 export function channelRoutes({ registry, view }: AdminServices): Route[] {
   const present = (channel: Channel): api.Channel => ({
@@ -59,14 +68,21 @@ export function channelRoutes({ registry, view }: AdminServices): Route[] {
         query: CatalogueQuery,
         responses: { 200: PageOf(api.Channel) },
       },
-      async ({ query }) => {
+      async ({ caller, query }) => {
+        const extended = view.allExtensions().filter(({ name, channelId }) => {
+          return (
+            name === query.extension &&
+            (caller.isAdministrator || view.channel(channelId).ownerId === caller.id)
+          );
+        });
+        const among = query.extension === undefined ? [] : [Any(extended.map(({ channelId }) => channelId))];
         const owned = query.owner === undefined ? {} : { ownerId: view.memberNamed(query.owner).id };
         const listed = { ...owned, kind: Raw((kind) => `${kind} <> 'mailbox'`), endedAt: IsNull() };
         const load = async (after: number, take: number): Promise<Channel[]> => {
           const where = matching(query.search ?? '').map((match) => ({
             ...listed,
             ...match,
-            id: MoreThan(after),
+            id: And(MoreThan(after), ...among),
           }));
           const channels = await registry.store.manager.find(Channels, { where, order: { id: 'ASC' }, take });
           await view.catchUp();
