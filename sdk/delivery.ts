@@ -44,6 +44,8 @@ export class Delivery implements Message {
   readonly priority: number | undefined;
   readonly deliverAt: string | undefined;
   readonly signature: string | undefined;
+  readonly traceparent: string | undefined;
+  readonly tracestate: string | undefined;
   readonly request: Envelope['request'];
   readonly reply: Envelope['reply'];
   readonly marks: Envelope['marks'];
@@ -81,6 +83,8 @@ export class Delivery implements Message {
     this.priority = envelope.priority;
     this.deliverAt = envelope.deliverAt;
     this.signature = envelope.signature;
+    this.traceparent = envelope.traceparent;
+    this.tracestate = envelope.tracestate;
     this.request = envelope.request;
     this.reply = envelope.reply;
     this.marks = envelope.marks;

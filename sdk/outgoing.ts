@@ -36,6 +36,8 @@ export function headerFor(options: Outgoing, defaultType: string, previous: Head
     previous.priority === options.priority &&
     previous.deliverAt === options.deliverAt &&
     previous.signature === options.signature &&
+    previous.traceparent === options.traceparent &&
+    previous.tracestate === options.tracestate &&
     previous.headers === undefined &&
     options.headers === undefined &&
     (previous.request ?? previous.reply ?? options.request ?? options.reply) === undefined;

@@ -72,6 +72,8 @@ export function headerWeight(header: Header): number {
     header.id,
     header.deliverAt,
     header.signature,
+    header.traceparent,
+    header.tracestate,
   ];
   let weight = 32 + header.contentType.length;
   for (const field of fields) weight += field ? 16 + field.length : 0;

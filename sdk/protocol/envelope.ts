@@ -33,6 +33,8 @@ export function describeMessage(
     priority: header.priority,
     deliverAt: header.deliverAt,
     signature: header.signature,
+    traceparent: header.traceparent,
+    tracestate: header.tracestate,
     request: request && {
       id: request.id ?? id,
       synchronous: request.address !== undefined,

@@ -2,6 +2,7 @@ import { invalid } from './errors.js';
 import type { ReplyTerms, RequestTerms } from './exchange.js';
 import { limits } from './limits.js';
 import { isText, textRule } from './text.js';
+import { checkTrace, type TraceFields } from './trace.js';
 
 export interface AttachmentReference {
   /** What `POST /v1/attachments` answered. Only its uploader can attach it. */
@@ -31,7 +32,7 @@ export interface Marks {
 }
 
 /** What a sender says about a message. */
-export interface Header {
+export interface Header extends TraceFields {
   contentType: string;
   type?: string;
   correlationId?: string;
@@ -78,6 +79,7 @@ export function checkHeader(candidate: unknown): Header {
   if (given.signature !== undefined) header.signature = checkSignature('signature', given.signature);
   if (given.request !== undefined) header.request = checkRequest(given.request);
   if (given.reply !== undefined) header.reply = checkReply(given.reply);
+  if (given.traceparent !== undefined) Object.assign(header, checkTrace(given));
   // The reply to a resend would go to the first caller.
   if (header.request?.address && header.idempotencyKey !== undefined)
     throw invalid('idempotencyKey', 'cannot be given for a request whose caller waits; use ask');

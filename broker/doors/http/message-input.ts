@@ -41,6 +41,8 @@ export const messageInput: RawInput = {
     'Quayside-Deliver-At': 'An RFC 3339 time before which the message is not published, on such a channel',
     'Quayside-Signature': 'A compact JWS, for a channel with the extension signing',
     'Quayside-Fingerprint': 'Stands for an encrypted body in telling a resend with the same Idempotency-Key',
+    traceparent: 'W3C trace context, which receivers get; ignored if malformed',
+    tracestate: 'Goes with traceparent',
     'Quayside-Header-NAME':
       "Any number of the sender's own headers; letters of NAME arrive in lower case unless percent-encoded",
   },
@@ -121,6 +123,8 @@ function readHeader(request: IncomingMessage): Header {
     priority: checked('Quayside-Priority', (name, given) => checkPriority(name, Number(given || NaN))),
     deliverAt: checked('Quayside-Deliver-At', checkTime),
     signature: checked('Quayside-Signature', checkSignature),
+    traceparent: request.headers.traceparent,
+    tracestate: request.headers.tracestate,
     headers: own.length > 0 ? (Object.fromEntries(own) as object) : undefined,
   });
 }

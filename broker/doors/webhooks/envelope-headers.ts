@@ -1,9 +1,10 @@
 import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 
-/** Each field as a `Quayside-*` header, named and encoded as a sender would. Lists and objects are JSON. */
+/** Each field as a `Quayside-*` header, named and encoded as a sender would. Lists and objects are JSON. Trace context has headers of its own. */
 export function envelopeHeaders({ contentType, headers: own, ...fields }: Envelope): Record<string, string> {
   const headers: Record<string, string> = { 'content-type': contentType };
   for (const [field, value] of Object.entries<unknown>(fields)) {
+    if (field === 'traceparent' || field === 'tracestate') continue;
     if (value === null || value === undefined || (Array.isArray(value) && value.length === 0)) continue;
     const name = field.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
     headers[`quayside-${name}`] = encodeValue(typeof value === 'string' ? value : JSON.stringify(value));

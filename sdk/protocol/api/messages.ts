@@ -24,6 +24,8 @@ const description = {
   priority: Type.Optional(Count),
   deliverAt: Type.Optional(Time),
   signature: Type.Optional(Type.String()),
+  traceparent: Type.Optional(Type.String({ description: "The sender's W3C trace context" })),
+  tracestate: Type.Optional(Type.String()),
   request: Type.Optional(
     Type.Object(
       {
