@@ -1,3 +1,16 @@
 import type { Command } from 'commander';
+import { examples } from './terminal/help.js';
+import { outputOf } from './terminal/output.js';
 
-export const addRestoreCommand: (program: Command) => void = () => undefined;
+export function addRestoreCommand(program: Command): void {
+  program
+    .command('restore')
+    .description('make a database that was loaded from a backup fit for gateways, and list what is lost')
+    .option('--report', 'change nothing, and list what the latest restore could not recover')
+    .addHelpText('after', '\nIt needs the QUAYSIDE_* settings of a gateway, and every gateway stopped.')
+    .addHelpText('after', examples('restore', 'restore --report --json > lost.json'))
+    .action(async ({ report }: { report?: boolean }, command: Command) => {
+      const { runRestore, showReport } = await import('./operations/restoring.js');
+      await (report ? showReport : runRestore)(outputOf(command));
+    });
+}

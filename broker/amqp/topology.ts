@@ -14,20 +14,32 @@ const queueArguments = {
   'x-delivery-limit': 2_000_000_000,
 };
 
-/** Names go by id, since RabbitMQ allows 255 bytes and channels' names can be used again. */
+/**
+ * Names go by id, since RabbitMQ allows 255 bytes and channels' names can be used again. A restored database uses
+ * ids and sequences again too, so each incarnation has queues of its own.
+ */
 export class Topology {
-  constructor(private readonly installation: string) {}
+  private readonly prefix: string;
+
+  constructor(installation: string, incarnation: number) {
+    this.prefix = `quayside.${installation}${incarnation > 1 ? `.${incarnation}` : ''}`;
+  }
 
   ownerQueue(lane: number): Queue {
-    return { name: `quayside.${this.installation}.${lane < 0 ? `mailboxes.${-lane}` : `owner.${lane}`}` };
+    return { name: `${this.prefix}.${lane < 0 ? `mailboxes.${-lane}` : `owner.${lane}`}` };
   }
 
   exchange(channelId: number): string {
-    return `quayside.${this.installation}.channel.${channelId}`;
+    return `${this.prefix}.channel.${channelId}`;
+  }
+
+  /** The channel that an exchange is for. */
+  channelOf(exchange: string): number {
+    return Number(exchange.slice(exchange.lastIndexOf('.') + 1));
   }
 
   readerQueue(channelId: number, readerId: number): Queue {
-    return { name: `quayside.${this.installation}.reader.${readerId}`, exchange: this.exchange(channelId) };
+    return { name: `${this.prefix}.reader.${readerId}`, exchange: this.exchange(channelId) };
   }
 }
 

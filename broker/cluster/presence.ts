@@ -6,6 +6,7 @@ import { randomToken } from '../../platform/tokens.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { ignore, pause } from '../../sdk/protocol/waiting.js';
 import type { Rabbit } from '../amqp/rabbit.js';
+import { Continuity, type Standing, standingSql } from '../restore/continuity.js';
 
 export interface GatewayAddress {
   id: string;
@@ -18,6 +19,7 @@ const freshMs = 3000;
 /** This gateway's row in `gateways`: a heartbeat that keeps its leases, and its view, up to date. */
 export class Presence {
   readonly self: GatewayAddress;
+  readonly continuity: Continuity;
   /** Its own connection, so that a busy pool cannot make the gateway look dead. */
   private readonly database: Database;
   private routine: Routine | undefined;
@@ -34,6 +36,7 @@ export class Presence {
   ) {
     this.self = { id: randomToken(9), address };
     this.database = new Database(databaseUrl, 2, { query_timeout: 2000, connectionTimeoutMillis: 2000 });
+    this.continuity = new Continuity(this.database, rabbit.witness, view.state.incarnation, log);
   }
 
   /** How long ago PostgreSQL last confirmed that the view is complete. */
@@ -50,6 +53,7 @@ export class Presence {
   }
 
   async start(): Promise<void> {
+    await this.continuity.start();
     // Whoever had this address before is gone, and its leases need not be waited for.
     await this.database.query(
       `DELETE FROM gateways WHERE address = $1 OR seen_at < now() - interval '1 day'`,
@@ -79,7 +83,7 @@ export class Presence {
 
   /** Frees this gateway's leases at once. */
   async stop(): Promise<void> {
-    await this.routine?.stop();
+    await Promise.all([this.routine?.stop(), this.continuity.stop()]);
     await this.database.query('DELETE FROM gateways WHERE id = $1', [this.self.id]).catch(ignore);
     await this.database.close();
   }
@@ -88,16 +92,18 @@ export class Presence {
     const startedAt = performance.now();
     const reported = this.view.appliedVersion;
     const reachesRabbit = this.rabbit.isReachable();
-    const { version, anotherReaches } = onlyRow(
-      await this.database.query<{ version: number; anotherReaches: boolean }>(
+    const checkStanding = this.continuity.expect();
+    const { version, standing, anotherReaches } = onlyRow(
+      await this.database.query<{ version: number; standing: Standing; anotherReaches: boolean }>(
         `INSERT INTO gateways VALUES ($1, $2, $3, $4, now())
          ON CONFLICT (id) DO UPDATE SET registry_version = $3, reaches_rabbitmq = $4, seen_at = now()
-         RETURNING (SELECT version FROM registry),
+         RETURNING (SELECT version FROM registry), (SELECT row_to_json(standing) FROM (${standingSql}) AS standing) AS standing,
            EXISTS (SELECT FROM live_gateways WHERE id <> $1 AND reaches_rabbitmq) AS "anotherReaches"`,
         [this.self.id, this.self.address, reported, reachesRabbit],
         'heartbeat',
       ),
     );
+    checkStanding(standing);
     if (this.view.appliedVersion < version) await this.view.refresh();
     this.confirmedAt = startedAt;
     this.isSidelined = !reachesRabbit && anotherReaches;
