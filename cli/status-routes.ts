@@ -1,19 +1,18 @@
 import Type from 'typebox';
 import type { Core } from '../broker/core.js';
-import { readMetrics } from '../broker/metrics.js';
+import { diagnose } from '../broker/monitoring/diagnosis.js';
+import { readMetrics } from '../broker/monitoring/scrape.js';
 import { describeApi } from '../platform/http/openapi.js';
 import { route, type Route } from '../platform/http/route.js';
+import { Diagnosis } from '../sdk/protocol/api/diagnosis.js';
 import { unavailable } from '../sdk/protocol/errors.js';
 
 const Status = Type.Object({ status: Type.String() });
 const open = { method: 'get', access: 'anyone' } as const;
 
 /** The routes that tell of the gateway itself, followed by the given ones. */
-export function withStatusRoutes(
-  { database, presence, rabbit }: Core,
-  stopping: AbortSignal,
-  others: Route[],
-): Route[] {
+export function withStatusRoutes(core: Core, stopping: AbortSignal, others: Route[]): Route[] {
+  const { database, presence, rabbit } = core;
   const routes: Route[] = [
     ...others,
     route(
@@ -49,15 +48,26 @@ export function withStatusRoutes(
         method: 'get',
         path: '/metrics',
         operationId: 'metrics',
-        summary: 'Stalls, backlogs and the state of the process, for Prometheus',
+        summary: 'Traffic, stalls, backlogs and the state of the process, for Prometheus',
         access: 'administrator',
         responses: { 200: 'bytes' },
       },
       async ({ response }) => {
-        const { contentType, text } = await readMetrics(database);
+        const { contentType, text } = await readMetrics(core);
         response.type(contentType).send(text);
         return { status: 200 };
       },
+    ),
+    route(
+      {
+        method: 'get',
+        path: '/v1/diagnosis',
+        operationId: 'diagnose',
+        summary: 'What is wrong with the installation, and which backlogs only RabbitMQ holds',
+        access: 'administrator',
+        responses: { 200: Diagnosis },
+      },
+      async () => ({ status: 200, body: { findings: await diagnose(database, rabbit) } }),
     ),
     route(
       {

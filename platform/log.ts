@@ -1,5 +1,6 @@
 import winston from 'winston';
 import { messageOf, QuaysideError, unavailable } from '../sdk/protocol/errors.js';
+import { metrics } from './metrics.js';
 
 export type Log = winston.Logger;
 
@@ -12,11 +13,16 @@ export function createLog(level: string): Log {
   });
 }
 
-/** What a caller is told of an error. A fault of the gateway's own is logged, and its text is kept back. */
-export function publicError(error: unknown, log: Log): QuaysideError {
+/** What a caller is told of an error. A fault of the gateway's own is logged with what `call` says, and its text is kept back. */
+export function publicError(error: unknown, log: Log, call: object = {}): QuaysideError {
   if (error instanceof QuaysideError) return error;
   if (isConnectionFault(error)) return unavailable('The database cannot be reached', error);
-  log.error('Unexpected failure', { cause: messageOf(error), stack: (error as Error | undefined)?.stack });
+  metrics.failures.inc();
+  log.error('Unexpected failure', {
+    ...call,
+    cause: messageOf(error),
+    stack: (error as Error | undefined)?.stack,
+  });
   return new QuaysideError('internal', 'The gateway failed; its log has the cause');
 }
 

@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import Type, { type TProperties } from 'typebox';
 import type { Caller } from '../../platform/http/route.js';
 import { publicError } from '../../platform/log.js';
+import { metrics } from '../../platform/metrics.js';
 import { compileCheck } from '../../platform/schema.js';
 import { Identifier, Text } from '../../sdk/protocol/api/common.js';
 import type { Batch, Contents } from '../../sdk/protocol/batch.js';
@@ -50,6 +52,8 @@ export class SocketSession {
     sizeCalculation: () => 1,
   });
   private readonly receivers = new Map<number, AbortController>();
+  /** Stands for all of the connection's calls in the log. */
+  private readonly requestId = randomUUID();
   private isDraining = false;
   /** How many calls are being answered. */
   busy = 0;
@@ -72,7 +76,10 @@ export class SocketSession {
   constructor(
     private readonly services: DoorServices,
     private readonly caller: Caller,
-  ) {}
+  ) {
+    metrics.sockets.inc();
+    services.log.info('An SDK connection has opened', { requestId: this.requestId, member: caller.name });
+  }
 
   private get counters(): DoorServices['deliveries']['counters'] {
     return this.services.deliveries.counters;
@@ -90,7 +97,7 @@ export class SocketSession {
       const { batches: handed, ...handout } = output as { batches: Contents[] };
       return { value: handout, batches: handed };
     } catch (error) {
-      throw publicError(error, this.services.log);
+      throw publicError(error, this.services.log, { requestId: this.requestId, operation: name });
     } finally {
       this.busy--;
     }
@@ -98,6 +105,7 @@ export class SocketSession {
 
   /** Takes no more messages in either direction, but still settles those that are out. */
   drain(): void {
+    if (!this.isDraining) metrics.sockets.dec();
     this.isDraining = true;
     for (const receiver of this.receivers.keys()) this.leave(receiver);
   }

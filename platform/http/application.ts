@@ -8,6 +8,7 @@ import { compileCheck } from '../schema.js';
 import { percentDecode, readJson } from './body.js';
 import { problemDocument, problemType } from './problem.js';
 import { type Caller, OtherBody, parameterNames, type Route } from './route.js';
+import { Visit } from './visit.js';
 
 export interface ApplicationOptions {
   routes: Route[];
@@ -21,6 +22,10 @@ export function createApplication(options: ApplicationOptions): Express {
   const application = express();
   application.set('etag', false);
   application.set('trust proxy', options.trustedProxies);
+  application.use((request, response, next) => {
+    response.locals.visit = new Visit(request, response, options.log);
+    next();
+  });
   application.use(helmet());
   for (const route of options.routes) {
     application[route.method](expressPath(route.path), serve(route, options));
@@ -40,9 +45,16 @@ export function createApplication(options: ApplicationOptions): Express {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Express knows an error handler by its four parameters
   application.use((error: unknown, request: Request, response: Response, _next: NextFunction) => {
     const known = error instanceof URIError ? invalid('path', 'is not percent-encoded UTF-8') : error;
-    answerProblem(publicError(known, options.log), request, response);
+    const visit = visitOf(response);
+    const problem = publicError(known, options.log, { requestId: visit.requestId });
+    visit.code = problem.code;
+    answerProblem(problem, request, response);
   });
   return application;
+}
+
+function visitOf(response: Response): Visit {
+  return response.locals.visit as Visit;
 }
 
 function serve(
@@ -56,11 +68,14 @@ function serve(
 
   return async (request, response) => {
     response.setHeader('cache-control', 'no-store');
+    const visit = visitOf(response);
+    visit.route = route;
     let caller: Caller | undefined;
     const checkCall = async (): Promise<Record<'params' | 'query' | 'body', unknown>> => {
       if (route.method !== 'get') refuseBorrowedPassword(request);
       if (route.access !== 'anyone')
         caller = await options.authenticate(request.headers.authorization, request.ip ?? '');
+      visit.member = caller?.name;
       if (route.access === 'administrator' && !caller?.isAdministrator) {
         throw new QuaysideError('forbidden', 'Only an administrator may do this');
       }
@@ -76,6 +91,7 @@ function serve(
       await route.onRefused?.({ caller, params: request.params, request }, error);
       throw error;
     });
+    visit.params = input.params;
     const signal = (): AbortSignal => whileWanted(response, options.stopping);
     const { status, body } = await route.handle({ ...input, caller, request, response, signal });
     if (body instanceof OtherBody) response.status(status).set(body.content.headers).end(body.content.body);

@@ -1,3 +1,5 @@
 import type { Tour } from '../documented-client.js';
 
-export const tourOperations: (tour: Tour) => Promise<void> = async () => {};
+export async function tourOperations({ call, scene: { admin } }: Tour) {
+  await call(admin, 'diagnose');
+}
