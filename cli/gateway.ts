@@ -43,6 +43,7 @@ import { Outbound } from '../platform/outbound/client.js';
 import { Routine } from '../platform/routine.js';
 import type { Settings } from '../platform/settings.js';
 import { Teardown } from '../platform/teardown.js';
+import { startTracing } from '../platform/tracing.js';
 import { Vault } from '../platform/vault.js';
 import { socketPath } from '../sdk/protocol/operations.js';
 import { withStatusRoutes } from './status-routes.js';
@@ -56,6 +57,8 @@ interface Administration {
 
 export interface RunningGateway {
   url: string;
+  /** Aborts, with the reason, if the database is restored under the gateway. It then delivers nothing more. */
+  superseded: AbortSignal;
   /** Finishes what is under way, then lets go of everything. It can be called twice. */
   stop(): Promise<void>;
 }
@@ -69,6 +72,7 @@ export async function startGateway(
   setFlagsFromString('--heap-growing-percent=150');
   const teardown = new Teardown(log);
   try {
+    teardown.add(await startTracing(log));
     const listener = new Listener(log);
     const port = await listener.open(settings.host, settings.port);
     teardown.add(() => listener.close());
@@ -78,7 +82,11 @@ export async function startGateway(
     const host = hostOf(core, settings.secretKey);
     const services = startMessagePath(settings, core, { registry, host }, teardown);
     openDoors(settings, listener, services, { registry, host }, teardown);
-    return { url: urlOf(settings.host, port), stop: () => teardown.run() };
+    return {
+      url: urlOf(settings.host, port),
+      superseded: core.presence.continuity.broken,
+      stop: () => teardown.run(),
+    };
   } catch (error) {
     await teardown.run();
     throw error;
@@ -100,7 +108,7 @@ async function startCore(
   const workshop = new Workshop({ loadResource: (pinned) => loadCompiled(database, pinned), log });
   teardown.add(() => workshop.close());
   const chains = new Chains(view, await Repository.load(settings.extensions, workshop, log));
-  const rabbit = new Rabbit(settings.amqpUrls, view.state.installation, log);
+  const rabbit = new Rabbit(settings.amqpUrls, view.state, log);
   teardown.add(() => rabbit.close());
   const presence = new Presence(settings.databaseUrl, address, view, rabbit, log);
   teardown.add(() => presence.stop());

@@ -10,8 +10,9 @@ export async function serve(): Promise<void> {
   const gateway = await startGateway(settings, log);
   const stop = untilStopSignal();
   log.info('The gateway is listening', { url: gateway.url });
-  await once(stop, 'abort');
+  if (!gateway.superseded.aborted) await once(AbortSignal.any([stop, gateway.superseded]), 'abort');
   log.info('The gateway is draining');
   await gateway.stop();
   log.info('The gateway has stopped');
+  gateway.superseded.throwIfAborted();
 }

@@ -3,6 +3,7 @@ import type { Delivery } from './delivery.js';
 import type { Message } from './message.js';
 import type { QuaysideError } from './protocol/errors.js';
 import type { Source } from './source.js';
+import { traceHandling } from './tracing.js';
 
 /** Returning acknowledges the message. Throwing has it tried again, after a pause and before any behind it. */
 export type Handler = (message: Message) => unknown;
@@ -32,6 +33,10 @@ export function runHandler(
   /** Not async, so that a handler that is not either costs no promise. */
   const attempt = (delivery: Delivery): Promise<unknown> | undefined => {
     try {
+      if (delivery.traceparent !== undefined)
+        return traceHandling(delivery, () => handler(delivery)).catch((error: unknown) =>
+          fail(delivery, error),
+        );
       const result = handler(delivery) as Partial<PromiseLike<unknown>> | null | undefined;
       if (typeof result?.then === 'function')
         return Promise.resolve(result).catch((error: unknown) => fail(delivery, error));

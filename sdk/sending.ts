@@ -7,6 +7,7 @@ import { encodeBody } from './protocol/body.js';
 import { type Problem, QuaysideError } from './protocol/errors.js';
 import { checkAttachmentCount, checkField, type Header } from './protocol/header.js';
 import { Bell, ignore, unlessAborted } from './protocol/waiting.js';
+import { traceFor, traceSend } from './tracing.js';
 import { WrappingLine } from './wrapping-line.js';
 import { type Identity, type Wrapped, Wrapping } from './wrapping.js';
 
@@ -47,6 +48,19 @@ export class Sending {
   }
 
   send(channel: string, body: unknown, options: Outgoing): Promise<Sent> {
+    const parent = traceFor(options);
+    if (!parent) return this.enqueue(channel, body, options);
+    return traceSend(channel, parent, options.correlationId, (fields) =>
+      this.enqueue(channel, body, { ...options, ...fields }),
+    );
+  }
+
+  /** Resolves once every send so far has its answer. */
+  async drain(): Promise<void> {
+    while (this.bufferedBytes > 0) await this.answered.next();
+  }
+
+  private enqueue(channel: string, body: unknown, options: Outgoing): Promise<Sent> {
     const sent = new Promise<Sent>((resolve, reject) => {
       options.attachments?.forEach(deferErrors);
       if (this.connection.ended.aborted) throw this.connection.ended.reason as Error;
@@ -88,11 +102,6 @@ export class Sending {
         .catch(reject);
     });
     return unlessAborted(sent, options.signal);
-  }
-
-  /** Resolves once every send so far has its answer. */
-  async drain(): Promise<void> {
-    while (this.bufferedBytes > 0) await this.answered.next();
   }
 
   private addRoute(channel: string): Route {

@@ -19,9 +19,7 @@ export class Rabbit {
   private readonly publishing: ConnectionPool;
   private readonly consuming: ConnectionPool;
 
-  constructor(urls: string[], identity: Identity | string, log: Log) {
-    const { installation, incarnation } =
-      typeof identity === 'string' ? { installation: identity, incarnation: 1 } : identity;
+  constructor(urls: string[], { installation, incarnation }: Identity, log: Log) {
     this.topology = new Topology(installation, incarnation);
     this.publishing = new ConnectionPool(urls, 'publishing', log);
     this.consuming = new ConnectionPool(urls, 'consuming', log);

@@ -10,6 +10,7 @@ import type { Core } from '../core.js';
 import { sequenceOf } from '../journal/entry.js';
 import { entriesNumbering } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
+import { observeHandout } from '../monitoring/observing.js';
 import type { Cursor } from './cursor.js';
 import { isAddressedTo } from './entitlement.js';
 import {
@@ -91,6 +92,7 @@ export class Dispatcher {
     this.terms();
     if (this.supply.screen.key !== key) throw unavailable('The filter has changed');
     this.core.presence.requireFresh();
+    observeHandout(this.addressee, batches);
     return delivery;
   }
 

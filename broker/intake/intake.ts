@@ -10,6 +10,7 @@ import type { Core } from '../core.js';
 import type { Lanes } from '../interceptor/lanes.js';
 import { laneOf, type Submission } from '../interceptor/submission.js';
 import { keyedId, loneStream } from '../journal/identity.js';
+import { observeVerdict } from '../monitoring/observing.js';
 import { addressed } from '../replies/addressing.js';
 import { type Answerables, Received } from '../replies/received.js';
 import { Allowances } from './allowances.js';
@@ -84,6 +85,7 @@ export class Intake {
     const lane = laneOf(channel);
     this.lanes.ensure(lane);
     const verdict = this.outboxFor(lane).submit(submission).finally(release);
+    observeVerdict(channel.name, submission, verdict);
     return verdict.then((outcomes) => ({
       stream: submission.stream,
       ids,

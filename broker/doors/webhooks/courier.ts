@@ -108,7 +108,6 @@ export class Courier {
   private async deliver(carrier: Carrier, messages: Messages): Promise<Result> {
     const { memberId } = this.counter.dispatcher.terms();
     const result = await carrier.deliver(messages);
-    const { id } = messages[0].envelope;
-    return passReplyOn(this.services, { memberId, id }, result, this.breakingOff.signal);
+    return passReplyOn(this.services, memberId, messages[0].envelope, result, this.breakingOff.signal);
   }
 }

@@ -2,6 +2,7 @@ import type { OutboundAnswer } from '../../../platform/outbound/client.js';
 import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import { binaryEvent, eventBatch, structuredEvent } from '../../../sdk/protocol/cloudevents.js';
 import type { Lease } from '../../cluster/lease.js';
+import { tracePush } from '../../monitoring/observing.js';
 import type { DoorServices } from '../services.js';
 import { readAnswer, readAnswerTo, type Verdict } from './answer.js';
 import type { Endpoint } from './endpoint.js';
@@ -47,7 +48,12 @@ function posting(
     messagesPerRequest,
     open: (connection) => ({
       deliver: (messages) =>
-        exchange(connection, idOf(messages), write(messages), (answer) => read(answer, messages)),
+        tracePush(messages.length === 1 ? messages[0].envelope : undefined, (trace) => {
+          const { headers, body } = write(messages);
+          return exchange(connection, idOf(messages), { headers: { ...headers, ...trace }, body }, (answer) =>
+            read(answer, messages),
+          );
+        }),
     }),
   };
 }

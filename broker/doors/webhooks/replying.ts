@@ -1,5 +1,7 @@
+import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import { hasCode, isRetryable, messageOf, QuaysideError } from '../../../sdk/protocol/errors.js';
 import { checkContentType } from '../../../sdk/protocol/header.js';
+import { checkTrace } from '../../../sdk/protocol/trace.js';
 import { ignore, pause } from '../../../sdk/protocol/waiting.js';
 import { reply } from '../../replies/reply.js';
 import type { DoorServices } from '../services.js';
@@ -12,16 +14,17 @@ const patienceMs = 60_000;
 /** Sends the reply that a result holds, if any, and returns what then comes of the attempt. */
 export async function passReplyOn(
   services: DoorServices,
-  { memberId, id }: { memberId: number; id: string },
+  memberId: number,
+  request: Envelope,
   result: Result,
   signal: AbortSignal,
 ): Promise<Result> {
   const send = async ({ contentType, body, isError }: Reply): Promise<void> => {
-    const header = { contentType: checkContentType('Content-Type', contentType) };
+    const header = { contentType: checkContentType('Content-Type', contentType), ...checkTrace(request) };
     const deadline = performance.now() + patienceMs;
     for (;;) {
       try {
-        await reply(services, memberId, id, { header, body }, { isError });
+        await reply(services, memberId, request.id, { header, body }, { isError });
         return;
       } catch (error) {
         if (!isRetryable(error) || signal.aborted || performance.now() > deadline) throw error;
