@@ -18,16 +18,21 @@ const signatures = new Map([
 
 /**
  * A body as UTF-8 without a byte order mark. As in RFC 7303, the mark outranks the content type's charset, and that
- * outranks what the document has `declared`.
+ * outranks what the document has `declared`. The mere start of a body may end within a character.
  */
-export function toUtf8(body: Buffer, contentType: string, declared = 'utf-8'): Buffer | Faults {
+export function toUtf8(
+  body: Buffer,
+  contentType: string,
+  declared = 'utf-8',
+  isStart = false,
+): Buffer | Faults {
   const signed = signatures.get(body.toString('hex', 0, 2));
   const encoding = signed ?? charsetOf(contentType) ?? declared;
   if (!signed && encoding === 'utf-8' && isUtf8(body)) return body;
   try {
     const decoder = new TextDecoder(encoding, { fatal: true });
     // Unless it streams, Node 20 takes windows-1252 for ISO 8859-1 and loses the euro sign.
-    return Buffer.from(decoder.decode(body, { stream: true }) + decoder.decode());
+    return Buffer.from(decoder.decode(body, { stream: true }) + (isStart ? '' : decoder.decode()));
   } catch (error) {
     const message =
       error instanceof RangeError

@@ -6,7 +6,7 @@ import { errorCodes, hasCode, invalid, QuaysideError } from '../../sdk/protocol/
 import { type Log, publicError } from '../log.js';
 import { compileCheck } from '../schema.js';
 import { percentDecode, readJson } from './body.js';
-import { problemDocument, problemType } from './problem.js';
+import { basicChallenge, problemDocument, problemType, retryAfter } from './problem.js';
 import { type Caller, OtherBody, parameterNames, type Route } from './route.js';
 import { Visit } from './visit.js';
 
@@ -87,7 +87,7 @@ function serve(
     };
     const input = await checkCall().catch(async (error: unknown) => {
       if (route.challenge && hasCode(error, 'unauthenticated'))
-        response.set('www-authenticate', 'Basic realm="Quayside", charset="UTF-8"');
+        response.set('www-authenticate', basicChallenge);
       await route.onRefused?.({ caller, params: request.params, request }, error);
       throw error;
     });
@@ -133,8 +133,7 @@ function answerProblem(error: QuaysideError, request: Request, response: Respons
   }
   const { status } = errorCodes[error.code];
   if (status === 401 && !response.hasHeader('www-authenticate')) response.set('www-authenticate', 'Bearer');
-  if (error.retryable)
-    response.set('retry-after', String(Math.ceil((error.details.retryAfterMs ?? 1000) / 1000)));
+  if (error.retryable) response.set(retryAfter(error));
   // Many clients read no answer until they have written everything.
   request.unpipe().resume();
   response.removeHeader('content-length');

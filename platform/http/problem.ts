@@ -4,6 +4,12 @@ import { errorCodes, type QuaysideError } from '../../sdk/protocol/errors.js';
 
 export const problemType = 'application/problem+json';
 
+export const basicChallenge = 'Basic realm="Quayside", charset="UTF-8"';
+
+export function retryAfter({ details }: QuaysideError): Record<string, string> {
+  return { 'retry-after': String(Math.ceil((details.retryAfterMs ?? 1000) / 1000)) };
+}
+
 export function problemDocument(
   error: QuaysideError,
   status: number = errorCodes[error.code].status,

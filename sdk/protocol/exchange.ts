@@ -22,6 +22,8 @@ export interface RequestTerms {
   address?: CallAddress;
   /** Though synchronous, it is not refused for want of a provider. */
   waits?: true;
+  /** Though synchronous, it may have an idempotency key: its door tells the caller of a resend not to wait. */
+  isKeyed?: true;
   /** Set by the gateway in a copy: the id that the requester knows. */
   id?: string;
   /** Set by the gateway if only some readers were providers: those that have a share. */

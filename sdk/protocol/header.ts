@@ -81,7 +81,7 @@ export function checkHeader(candidate: unknown): Header {
   if (given.reply !== undefined) header.reply = checkReply(given.reply);
   if (given.traceparent !== undefined) Object.assign(header, checkTrace(given));
   // The reply to a resend would go to the first caller.
-  if (header.request?.address && header.idempotencyKey !== undefined)
+  if (header.request?.address && !header.request.isKeyed && header.idempotencyKey !== undefined)
     throw invalid('idempotencyKey', 'cannot be given for a request whose caller waits; use ask');
   return header;
 }
@@ -155,7 +155,7 @@ function checkAttachments(value: unknown): AttachmentReference[] {
 }
 
 function checkRequest(value: unknown): RequestTerms {
-  const { replyTo, address, waits } = checkObject('request', value);
+  const { replyTo, address, waits, isKeyed } = checkObject('request', value);
   if (address === undefined) return replyTo === undefined ? {} : { replyTo: checkField('replyTo', replyTo) };
   if (replyTo !== undefined) throw invalid('replyTo', 'cannot be given for a request whose caller waits');
   const { caller, call, deadline } = checkObject('request.address', address);
@@ -166,6 +166,7 @@ function checkRequest(value: unknown): RequestTerms {
       deadline: checkWhole('request.address.deadline', deadline),
     },
     waits: waits === true || undefined,
+    isKeyed: isKeyed === true || undefined,
   };
 }
 
