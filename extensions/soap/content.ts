@@ -1,5 +1,5 @@
 import { declarations, Markup, type Namespaces, xml } from './markup.js';
-import { envelopeNamespaces, type SoapVersion, versionOf } from './names.js';
+import { envelopeNamespaces, ownNamespace, type SoapVersion, versionOf } from './names.js';
 import type { XmlElement } from './outline.js';
 
 /** What a Body holds, as it was written. */
@@ -35,13 +35,16 @@ export function contentOf(source: string, path: XmlElement[]): Content {
   };
 }
 
-/** All in scope, since a prefix may occur in a value, such as xsi:type's. Only SOAP's own is dropped if unused. */
+/** All in scope, since a prefix may occur in a value, such as xsi:type's. Only the wrapping's own are dropped if unused. */
 export function inheritedBy(written: string, path: XmlElement[]): Namespaces {
   const inScope = new Map(path.flatMap(({ namespaces }) => Object.entries(namespaces)));
   for (const { prefix, ...name } of path) {
-    const isOwn = prefix !== '' && versionOf(name) && inScope.get(prefix) === name.namespace;
-    if (isOwn && !written.includes(`${prefix}:`)) inScope.delete(prefix);
+    const isWrapping = versionOf(name) !== undefined || name.namespace === ownNamespace;
+    const isUnused = isWrapping && prefix !== '' && !written.includes(`${prefix}:`);
+    if (isUnused && inScope.get(prefix) === name.namespace) inScope.delete(prefix);
   }
+  // Generated clients make ours the default, and then paste in XML that was meant to have none.
+  if (inScope.get('') === ownNamespace) inScope.delete('');
   return Object.fromEntries(inScope);
 }
 
@@ -53,11 +56,30 @@ export function enclose(
   isDocument = false,
 ): Markup {
   const namespace = envelopeNamespaces[version];
-  let prefix = 'soap';
-  for (let number = 1; (content.namespaces[prefix] ?? namespace) !== namespace; number++)
-    prefix = `soap${number}`;
+  const prefix = freePrefix('soap', namespace, content);
   const own = isDocument || prefix !== 'soap' ? { [prefix]: namespace } : {};
   return xml`<${prefix}:${name}${declarations({ ...own, ...content.namespaces })}>${new Markup(content.xml)}</${prefix}:${name}>`;
+}
+
+/** Puts content into one of our own elements. */
+export function wrap(name: string, content: Content): Content {
+  const prefix = freePrefix('q', ownNamespace, content);
+  const wrapped = xml`<${prefix}:${name} xmlns:${prefix}="${ownNamespace}">${new Markup(content.xml)}</${prefix}:${name}>`;
+  return { xml: wrapped.xml, namespaces: content.namespaces };
+}
+
+function freePrefix(stem: string, namespace: string, { namespaces }: Content): string {
+  let prefix = stem;
+  for (let number = 1; (namespaces[prefix] ?? namespace) !== namespace; number++) prefix = `${stem}${number}`;
+  return prefix;
+}
+
+/** What is inside a child of the sole element. */
+export function contentOfChild({ xml: written, element }: Content, child: XmlElement): Content | undefined {
+  if (!element) return undefined;
+  // Places count from the start of the source, and declarations have been added since. The end is what still fits.
+  const source = written.padStart(element.outer[1]).slice(-element.outer[1]);
+  return contentOf(source, [element, child]);
 }
 
 /** Content as a document: its sole element, or else the Body with all that is in it. Nothing stays nothing. */

@@ -2,7 +2,17 @@ import { invalid } from '../../sdk/protocol/errors.js';
 import { type Content, contentOf, enclose, inheritedBy } from './content.js';
 import { SoapFault } from './fault.js';
 import { Markup, type Namespaces, xml } from './markup.js';
-import { envelopeNamespaces, isNamed, isSoap, mediaTypes, type SoapVersion, versionOf } from './names.js';
+import {
+  envelopeNamespaces,
+  isNamed,
+  isSoap,
+  mediaTypes,
+  type Operation,
+  operations,
+  ownNamespace,
+  type SoapVersion,
+  versionOf,
+} from './names.js';
 import { outlineLength, type XmlElement } from './outline.js';
 
 export interface HeaderBlock extends XmlElement {
@@ -21,6 +31,10 @@ export interface EnvelopeHead {
 
 export interface Envelope extends EnvelopeHead {
   body: Content;
+  /** Set if the Body holds the wrapper of one of the WSDL's operations; `body` is then what that holds. */
+  operation?: Operation;
+  /** The Content-IDs that its xop:Include elements name. */
+  includes: string[];
 }
 
 const ourRoles = new Set([
@@ -45,10 +59,16 @@ export function headOf(source: string, root: XmlElement): EnvelopeHead {
   return { version, headers, headerNamespaces };
 }
 
-export function envelopeOf(source: string, root: XmlElement): Envelope {
+export function bodyOf(
+  source: string,
+  root: XmlElement,
+  unwraps: boolean,
+): Pick<Envelope, 'body' | 'operation'> {
   const { header, body } = partsOf(root);
   if (root.childCount > (header ? 2 : 1)) throw invalid('Envelope', 'must have nothing after its Body');
-  return { ...headOf(source, root), body: contentOf(source, [root, body]) };
+  const wrapper = unwraps && body.childCount === 1 ? body.children[0] : undefined;
+  const operation = operations.find((name) => isNamed(wrapper, ownNamespace, name));
+  return { operation, body: contentOf(source, wrapper && operation ? [root, body, wrapper] : [root, body]) };
 }
 
 function partsOf(root: XmlElement): { version: SoapVersion; header?: XmlElement; body: XmlElement } {

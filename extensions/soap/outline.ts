@@ -38,13 +38,22 @@ export function textOf(parent: XmlElement | undefined, namespace: string, name: 
   return childOf(parent, namespace, name)?.text.trim();
 }
 
+export interface Watch {
+  /** Hears of every start tag, also of those that are not kept. */
+  onTag?: (tag: SaxesTagNS) => void;
+  /** Ends the reading at the start tag of this child of the root. */
+  isLast?: (child: XmlElement) => boolean;
+  /** The error for a source that is only the start of a document, and has ended before that child. */
+  whenUnfinished?: () => Error;
+}
+
 class Enough extends Error {}
 
 /**
  * Checks that a document is well formed, and returns its root. No tree of the whole is built, so memory does not grow
- * with the number of elements. Reading ends early at the start tag of the root's child for which `isLast` holds.
+ * with the number of elements.
  */
-export function readOutline(source: string, isLast?: (child: XmlElement) => boolean): XmlElement {
+export function readOutline(source: string, { onTag, isLast, whenUnfinished }: Watch = {}): XmlElement {
   const parser = new SaxesParser({ xmlns: true, defaultXMLVersion: '1.0', forceXMLVersion: true });
   const open: (XmlElement | undefined)[] = [];
   let root: XmlElement | undefined;
@@ -66,6 +75,7 @@ export function readOutline(source: string, isLast?: (child: XmlElement) => bool
   parser.on('opentag', (tag) => {
     if (open.length === maxDepth) refuse(tooDeep);
     attributeCount = 0;
+    onTag?.(tag);
     const parent = open.at(-1);
     const isKept = !root || (parent && (parser.position <= outlineLength || parent.childCount === 0));
     const element = isKept ? elementOf(tag, source, parser.position) : undefined;
@@ -83,7 +93,9 @@ export function readOutline(source: string, isLast?: (child: XmlElement) => bool
   });
 
   try {
-    parser.write(source).close();
+    parser.write(source);
+    if (whenUnfinished) throw whenUnfinished();
+    parser.close();
   } catch (error) {
     if (error instanceof QuaysideError) throw error;
     // The parser begins with line and column, and may quote a name of any length.

@@ -1,12 +1,14 @@
 import { isUtf8 } from 'node:buffer';
+import { unescape } from 'node:querystring';
+import { checkAttachmentCount } from '../../sdk/protocol/header.js';
 import { invalid, type Problem, QuaysideError } from '../../sdk/protocol/errors.js';
 import { toUtf8 } from '../encoding.js';
 import { declaredEncoding } from '../xml/rules.js';
-import { type Content, contentOf } from './content.js';
-import { type EnvelopeHead, envelopeOf } from './envelope.js';
+import { contentOf } from './content.js';
+import { bodyOf, type Envelope, type EnvelopeHead, headerTooLarge, headOf } from './envelope.js';
 import { fitsXml, xml } from './markup.js';
-import { isSoap, ownNamespace } from './names.js';
-import { readOutline } from './outline.js';
+import { isSoap, ownNamespace, xopNamespace } from './names.js';
+import { outlineLength, readOutline, type XmlElement } from './outline.js';
 
 export interface Source {
   bytes: Buffer;
@@ -15,10 +17,9 @@ export interface Source {
   isMessage?: true;
 }
 
-export interface Reading {
+export interface Reading extends Omit<Envelope, keyof EnvelopeHead> {
   /** Set if the source is a whole envelope. */
   head?: EnvelopeHead;
-  body: Content;
 }
 
 export default () =>
@@ -31,22 +32,49 @@ export default () =>
     }
   };
 
-function readXml({ bytes, contentType }: Source): Reading {
-  const decoded = toUtf8(bytes, contentType, declaredEncoding(bytes));
+/** Reads no further than the start of the Body, so `start` need only be the first bytes of an envelope. */
+export function readHead(start: Buffer, contentType: string): EnvelopeHead {
+  const isCut = start.length >= outlineLength;
+  const source = decode(start.subarray(0, outlineLength), contentType, isCut);
+  const isLast = (child: XmlElement): boolean => !isSoap(child, 'Header');
+  const root = readOutline(source, { isLast, whenUnfinished: isCut ? headerTooLarge : undefined });
+  return headOf(source, root);
+}
+
+function decode(bytes: Buffer, contentType: string, isStart = false): string {
+  const whole = isStart ? bytes.subarray(0, bytes.lastIndexOf('<')) : bytes;
+  const decoded = toUtf8(bytes, contentType, declaredEncoding(whole), isStart);
   if ('errors' in decoded) throw invalid('body', `cannot be read: ${decoded.errors[0]?.message ?? ''}`);
-  const source = decoded.toString();
-  const root = readOutline(source);
-  if (isSoap(root, 'Body')) return { body: contentOf(source, [root]) };
-  if (!isSoap(root, 'Envelope'))
-    return { body: { xml: source.slice(...root.outer), namespaces: {}, element: root } };
-  const { body, ...head } = envelopeOf(source, root);
-  return { head, body };
+  return decoded.toString();
+}
+
+function readXml({ bytes, contentType, isMessage }: Source): Reading {
+  const source = decode(bytes, contentType);
+  const includes = new Set<string>();
+  const root = readOutline(source, {
+    onTag({ uri, local, attributes }) {
+      if (local !== 'Include' || uri !== xopNamespace) return;
+      includes.add(contentIdIn(attributes.href?.value));
+      // One of them may be the body.
+      checkAttachmentCount(includes.size - 1);
+    },
+  });
+  const found = { includes: [...includes] };
+  if (isSoap(root, 'Envelope'))
+    return { ...found, head: headOf(source, root), ...bodyOf(source, root, !isMessage) };
+  if (isSoap(root, 'Body')) return { ...found, body: contentOf(source, [root]) };
+  return { ...found, body: { xml: source.slice(...root.outer), namespaces: {}, element: root } };
+}
+
+/** What the href of an xop:Include names. */
+export function contentIdIn(href = ''): string {
+  return unescape(href.trim().replace(/^cid:/i, ''));
 }
 
 /** The SDK labels any string as plain text, so that counts as XML if it is. */
 function readMessage(source: Source): Reading {
   const { bytes, contentType } = source;
-  if (bytes.length === 0) return { body: { xml: '', namespaces: {} } };
+  if (bytes.length === 0) return { includes: [], body: { xml: '', namespaces: {} } };
   try {
     if (/^([^;]*[/+]xml|text\/plain)\s*(;|$)/i.test(contentType)) return readXml(source);
   } catch (error) {
@@ -56,5 +84,5 @@ function readMessage(source: Source): Reading {
   const [name, value] =
     text !== undefined && fitsXml(text) ? ['Text', text] : ['Bytes', bytes.toString('base64')];
   const literal = xml`<${name} xmlns="${ownNamespace}" contentType="${contentType}">${value}</${name}>`;
-  return { body: { xml: literal.xml, namespaces: {} } };
+  return { includes: [], body: { xml: literal.xml, namespaces: {} } };
 }

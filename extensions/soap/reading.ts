@@ -24,9 +24,9 @@ export async function readEnvelope(
   bytes: Buffer,
   contentType: string,
 ): Promise<Envelope> {
-  const { head, body } = await perform(workshop, { bytes, contentType });
+  const { head, ...rest } = await perform(workshop, { bytes, contentType });
   if (!head) throw versionMismatch();
-  return { ...head, body };
+  return { ...head, ...rest };
 }
 
 /**

@@ -1,13 +1,38 @@
 import type { Response } from 'express';
-import { Call } from '../../../sdk/protocol/call.js';
+import Type from 'typebox';
+import { Call, defaultTimeoutMs } from '../../../sdk/protocol/call.js';
 import { Caller } from '../../../sdk/protocol/caller.js';
+import { headerAt } from '../../../sdk/protocol/batch.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import type { Header } from '../../../sdk/protocol/header.js';
+import { limits } from '../../../sdk/protocol/limits.js';
 import { mailboxName } from '../../../sdk/protocol/text.js';
+import { ignore } from '../../../sdk/protocol/waiting.js';
+import { findMessage } from '../../journal/lookup.js';
 import type { DoorServices } from '../services.js';
 import { type Posting, type SendResponse, submitRequest } from './submitting.js';
 
 type SentAlone = Exclude<SendResponse, { status: 200 }>;
+
+interface Calling extends Omit<Posting, 'unwrap'> {
+  response: Response;
+  /** The request has an idempotency key. A resend is not published, and fails as soon as that is known. */
+  isKeyed?: boolean;
+  /** For a door that may fail to put the replies into its response. */
+  hasPassedOn?: () => boolean;
+}
+
+export const TimeoutSeconds = Type.Optional(
+  Type.Number({
+    minimum: 0.001,
+    maximum: limits.timeoutMs / 1000,
+    description: `${defaultTimeoutMs / 1000} unless given`,
+  }),
+);
+
+export function timeoutOf({ timeoutSeconds }: { timeoutSeconds?: number }): number {
+  return timeoutSeconds === undefined ? defaultTimeoutMs : Math.round(timeoutSeconds * 1000);
+}
 
 /** Sends the one message that an HTTP request holds, as a request or a reply. `labels` is called once it has been read. */
 export async function submitLabelled(
@@ -26,12 +51,17 @@ export async function submitLabelled(
  */
 export async function makeCall(
   services: DoorServices,
-  posting: Omit<Posting, 'unwrap'> & { response: Response },
+  posting: Calling,
   awaits: 'first' | 'all',
   timeoutMs: number,
 ): Promise<Call> {
   const { deliveries, view } = services;
-  const { response } = posting;
+  // Only a gather can fail after replies have come.
+  const {
+    response,
+    isKeyed,
+    hasPassedOn = () => awaits === 'first' || response.statusCode === 200,
+  } = posting;
   const { id, name } = view.member(posting.caller.id);
   const caller = new Caller(mailboxName(name), (collection) => deliveries.collectReplies(id, collection));
 
@@ -43,18 +73,32 @@ export async function makeCall(
       const address = { ...caller.open(begun), deadline: Date.now() + timeoutMs };
       response.once('close', () => {
         begun.end(clientLeft());
-        // Only a gather can fail after replies have come.
-        const hasLostReplies = awaits === 'all' && response.statusCode !== 200 && begun.replies.length > 0;
+        const hasLostReplies = !hasPassedOn() && begun.replies.length > 0;
         caller.close(address, response.writableFinished && !hasLostReplies ? 'taken' : 'declined');
       });
       begun.follow(sending.then(({ body }) => body));
+      if (isKeyed)
+        sending.then(({ body }) => endIfResent(services, begun, body.id, address.caller)).catch(ignore);
       resolve(begun);
-      return { request: { address, waits: awaits === 'all' || undefined } };
+      return { request: { address, waits: awaits === 'all' || undefined, isKeyed: isKeyed || undefined } };
     });
     sending.catch(reject);
   });
   await call.ended;
   return call;
+}
+
+/** The reply goes to the caller that the journal names, so any other would wait in vain. */
+async function endIfResent(
+  { database }: DoorServices,
+  call: Call,
+  id: string,
+  caller: string,
+): Promise<void> {
+  const found = await findMessage(database, id);
+  if (!found || headerAt(found.entry, found.index).request?.address?.caller === caller) return;
+  const detail = `The request was sent before, as ${id}. Its reply goes to that caller, or else to the mailbox`;
+  call.end(new QuaysideError('idempotency_conflict', detail, { id }));
 }
 
 function clientLeft(): QuaysideError {

@@ -9,8 +9,11 @@ import { invalid, messageOf, QuaysideError } from '../../../sdk/protocol/errors.
 import { checkContentType } from '../../../sdk/protocol/header.js';
 import { ignore } from '../../../sdk/protocol/waiting.js';
 
-export interface FormPart {
-  name: string;
+export interface MimePart {
+  /** One of its headers, by its name in lower case. */
+  header: (name: string) => string | undefined;
+  /** Those of its Content-Disposition. */
+  parameters: MIMEParams;
   /** Without its folders; empty if the part has none. */
   fileName: string;
   contentType: string;
@@ -19,20 +22,37 @@ export interface FormPart {
 
 type PartHeader = Record<string, string[] | undefined>;
 
+/** The parts of a multipart/form-data request. */
+export async function* formPartsOf(
+  request: IncomingMessage,
+  maxParts: number,
+): AsyncGenerator<MimePart & { name: string }> {
+  checkUnencoded(request);
+  for await (const part of partsOf(request, request.headers['content-type'] ?? '', maxParts)) {
+    const name = part.parameters.get('name');
+    if (name === null || !/^form-data\s*;/i.test(part.header('content-disposition') ?? ''))
+      throw invalid('Content-Disposition', 'of each part must be form-data, with a name');
+    yield { ...part, name: decodeHeader("a part's name", name) };
+  }
+}
+
 /**
- * The parts of a multipart/form-data request, each to be read to its end before the next. The caller must stop
- * by part `maxParts`. This uses Busboy's splitter alone, because Busboy itself drops the charset of a part's type,
+ * The parts of a multipart body, each to be read to its end before the next. The caller must stop by part
+ * `maxParts`. This uses Busboy's splitter alone, because Busboy itself drops the charset of a part's type,
  * and skips a faulty part in silence.
  */
-export async function* partsOf(request: IncomingMessage, maxParts: number): AsyncGenerator<FormPart> {
-  checkUnencoded(request);
+export async function* partsOf(
+  source: Readable,
+  contentType: string,
+  maxParts: number,
+): AsyncGenerator<MimePart> {
   try {
-    const boundary = new MIMEType(request.headers['content-type'] ?? '').params.get('boundary');
+    const boundary = new MIMEType(contentType).params.get('boundary');
     if (!boundary) throw invalid('Content-Type', 'must name the boundary of the form');
     const form = new Dicer({ boundary });
     const streams = on(form, 'part', { close: ['finish'] }) as AsyncIterable<[Readable]>;
-    const headers = watchParts(request, form, maxParts);
-    request.pipe(form);
+    const headers = watchParts(source, form, maxParts);
+    source.pipe(form);
     for await (const [stream] of streams) yield { ...describe((await headers.get(stream)) ?? {}), stream };
   } catch (error) {
     if (error instanceof QuaysideError) throw error;
@@ -40,12 +60,8 @@ export async function* partsOf(request: IncomingMessage, maxParts: number): Asyn
   }
 }
 
-/** Catches each part's header, which may come before its turn; and fails the parts if the request breaks off. */
-function watchParts(
-  request: IncomingMessage,
-  form: Dicer,
-  maxParts: number,
-): Map<Readable, Promise<PartHeader>> {
+/** Catches each part's header, which may come before its turn; and fails the parts if the source breaks off. */
+function watchParts(source: Readable, form: Dicer, maxParts: number): Map<Readable, Promise<PartHeader>> {
   const headers = new Map<Readable, Promise<PartHeader>>();
   form.on('part', (stream: Readable) => {
     const header = new Promise<PartHeader>((resolve, reject) => {
@@ -55,27 +71,26 @@ function watchParts(
     });
     header.catch(ignore);
     // Small parts exert no back pressure.
-    if (headers.set(stream, header).size > maxParts) request.unpipe(form);
+    if (headers.set(stream, header).size > maxParts) source.unpipe(form);
   });
   form.on('error', (error) => {
     for (const stream of headers.keys()) stream.destroy(error);
   });
-  request.on('error', (error) => form.emit('error', error));
+  source.on('error', (error) => form.emit('error', error));
   return headers;
 }
 
-function describe(header: PartHeader): Omit<FormPart, 'stream'> {
+function describe(header: PartHeader): Omit<MimePart, 'stream'> {
   const value = (name: string): string | undefined => header[name]?.[0]?.trim();
   // A disposition's parameters are written like a media type's.
-  const parameters = value('content-disposition')?.match(/^form-data\s*(;.*)$/is)?.[1] ?? '';
+  const parameters = value('content-disposition')?.match(/;.*$/s)?.[0] ?? '';
   const { params } = new MIMEType(`form/data${parameters}`);
-  const name = params.get('name');
-  if (name === null) throw invalid('Content-Disposition', 'of each part must be form-data, with a name');
   if (!/^(7bit|8bit|binary)$/i.test(value('content-transfer-encoding') ?? 'binary')) {
     throw invalid('Content-Transfer-Encoding', 'is not supported: send each part as it is to arrive');
   }
   return {
-    name: decodeHeader("a part's name", name),
+    header: value,
+    parameters: params,
     fileName: win32.basename(fileNameIn(params)),
     contentType: checkContentType("a part's Content-Type", value('content-type') || 'text/plain'),
   };

@@ -15,7 +15,7 @@ import {
   type Header,
 } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
-import { partsOf } from './form.js';
+import { formPartsOf } from './form.js';
 
 const ownHeaderPrefix = 'quayside-header-';
 const binary = { type: 'string', contentMediaType: 'application/octet-stream' };
@@ -64,7 +64,7 @@ export async function readMessage(
   bodyLimit: number,
   store?: Store,
 ): Promise<IncomingContents> {
-  const header = readHeader(request);
+  const header = readHeader(request, request.headers['content-type'] || 'application/octet-stream');
   if (!/^multipart\/form-data\b/i.test(header.contentType))
     return { header, body: await readBody(request, bodyLimit) };
   if (!store) throw invalid('attachment', 'cannot be sent by a visitor');
@@ -72,7 +72,7 @@ export async function readMessage(
   let main: IncomingContents | undefined;
   const attachments: AttachmentReference[] = [];
   // The body, the attachments, and the part that is one too many.
-  const parts = partsOf(request, limits.attachmentsPerMessage + 2);
+  const parts = formPartsOf(request, limits.attachmentsPerMessage + 2);
   for await (const { name, fileName, contentType, stream } of parts) {
     if (name === 'attachment') {
       checkAttachmentCount(attachments.length + 1);
@@ -91,7 +91,8 @@ export async function readMessage(
   return attachments.length > 0 ? { ...main, header: { ...main.header, attachments } } : main;
 }
 
-function readHeader(request: IncomingMessage): Header {
+/** What a request's Quayside-* headers say of its message. */
+export function readHeader(request: IncomingMessage, contentType: string): Header {
   const value = (name: string, decode = percentDecode): string | undefined => {
     const [given, ...more] = request.headersDistinct[name.toLowerCase()] ?? [];
     if (more.length > 0) throw invalid(name, 'must be given once');
@@ -108,10 +109,7 @@ function readHeader(request: IncomingMessage): Header {
     return given === undefined ? undefined : check(name, given);
   };
   return checkHeader({
-    contentType: checkContentType(
-      'Content-Type',
-      request.headers['content-type'] || 'application/octet-stream',
-    ),
+    contentType: checkContentType('Content-Type', contentType),
     idempotencyKey: field('Idempotency-Key', (_name, text) => text),
     fingerprint: field('Quayside-Fingerprint'),
     type: field('Quayside-Type'),

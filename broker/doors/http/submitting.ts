@@ -1,11 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import Type from 'typebox';
+import type { Member } from '../../../admin-service/registry/entities.js';
 import type { Caller } from '../../../platform/http/route.js';
 import { Sent } from '../../../sdk/protocol/api/messages.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import { limits } from '../../../sdk/protocol/limits.js';
-import type { SendAnswer } from '../../../sdk/protocol/operations.js';
 import { onlyResultOf } from '../../../sdk/protocol/results.js';
+import type { Attachments } from '../../attachments.js';
 import type { Answerables } from '../../replies/received.js';
 import { type Series, submitSeries } from '../series.js';
 import type { DoorServices } from '../services.js';
@@ -24,6 +25,8 @@ export interface Posting {
   signal: () => AbortSignal;
   /** For a reply: what it answers. */
   answerables?: Answerables;
+  /** For a request that is neither a raw body nor a form. */
+  read?: (store: Store) => Promise<IncomingContents>;
   /** Takes the messages out of the format that they came in. */
   unwrap: (message: IncomingContents) => Promise<Posted>;
 }
@@ -42,36 +45,47 @@ export async function submitRequest(services: DoorServices, posting: Posting): P
   const { id, actingMember, session } = caller;
   const sender = view.member(id);
   intake.checkRight(sender, view.channelNamed(posting.channel));
-  const uploaded: string[] = [];
-  const store: Store = async (bytes) => {
-    const stored = await attachments.store(sender, bytes);
-    uploaded.push(stored.id);
-    return stored;
-  };
-  const reading =
-    sender.role === 'visitor'
-      ? readMessage(request, limits.visitorBodyBytes)
-      : readMessage(request, limits.bodyBytes, store);
-  let verdict: Promise<SendAnswer>;
-  try {
-    const posted = await posting.unwrap(await reading);
+  const { read = (store) => readPlain(request, sender, store) } = posting;
+  const submitted = await withUploads(attachments, sender, async (store) => {
+    const posted = await posting.unwrap(await read(store));
     // The ally may have left while the body was coming in.
     if (actingMember && session) await authenticator.check(session);
     const channel = view.channelNamed(posting.channel);
     if (Array.isArray(posted))
-      return await submitAll(services, { sender, channel, actingMember, signal: posting.signal() }, posted);
+      return submitAll(services, { sender, channel, actingMember, signal: posting.signal() }, posted);
     const contents = { headers: [posted.header], sizes: [posted.body.length], bodies: posted.body };
-    verdict = intake.submit(view.member(id), channel, contents, {
-      actingMember,
-      answerables: posting.answerables,
+    const origin = { actingMember, answerables: posting.answerables };
+    // Not awaited here: a message whose verdict fails may be published nonetheless, and needs its attachments.
+    return { verdict: intake.submit(view.member(id), channel, contents, origin) };
+  });
+  if (!('verdict' in submitted)) return submitted;
+  const result = onlyResultOf(await submitted.verdict);
+  return { status: result.status === 'published' ? 201 : 202, body: result };
+}
+
+function readPlain(request: IncomingMessage, sender: Member, store: Store): Promise<IncomingContents> {
+  return sender.role === 'visitor'
+    ? readMessage(request, limits.visitorBodyBytes)
+    : readMessage(request, limits.bodyBytes, store);
+}
+
+/** Removes what `work` has stored if it throws. Otherwise each refused attempt would count against the sender's quota. */
+export async function withUploads<Result>(
+  attachments: Attachments,
+  sender: Member,
+  work: (store: Store) => Promise<Result>,
+): Promise<Result> {
+  const uploaded: string[] = [];
+  try {
+    return await work(async (bytes) => {
+      const stored = await attachments.store(sender, bytes);
+      uploaded.push(stored.id);
+      return stored;
     });
   } catch (error) {
-    // Otherwise each refused attempt would count against the sender's storage quota.
     await attachments.remove(uploaded);
     throw error;
   }
-  const result = onlyResultOf(await verdict);
-  return { status: result.status === 'published' ? 201 : 202, body: result };
 }
 
 /** Any refusal makes the answer an error, since senders of batches take a 2xx to mean that all is well. */

@@ -3,8 +3,8 @@ import type { Content } from '../../../extensions/soap/content.js';
 import type { Envelope, HeaderBlock } from '../../../extensions/soap/envelope.js';
 import type { Markup } from '../../../extensions/soap/markup.js';
 import type { Caller } from '../../../platform/http/route.js';
-import type { AttachmentReference } from '../../../sdk/protocol/header.js';
 import type { IncomingContents } from '../http/message-input.js';
+import type { OutgoingPart } from './mtom.js';
 
 /** An envelope from a member who may write to the channel, with no mandatory header that is not understood. */
 export interface Exchange {
@@ -26,10 +26,12 @@ export interface Exchange {
 
 /** With no body and no headers, the HTTP answer is 202 and empty. */
 export interface SoapAnswer {
+  /** 200 unless given. */
+  status?: number;
   /** Written only if the request used WS-Addressing. */
   action?: string;
   body?: Markup | Content;
-  attachments?: (AttachmentReference & { contentId: string })[];
+  attachments?: OutgoingPart[];
 }
 
 /** A protocol on top of SOAP, such as WS-ReliableMessaging. It refuses by throwing a SoapFault or a QuaysideError. */
