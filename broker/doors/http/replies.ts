@@ -3,13 +3,12 @@ import { route, type Route } from '../../../platform/http/route.js';
 import { jsonBody } from '../../../platform/json-body.js';
 import { Identifier, Input } from '../../../sdk/protocol/api/common.js';
 import { Base64, GatheredReplies, ReplyMessage, Sent } from '../../../sdk/protocol/api/messages.js';
-import { type Answer, defaultTimeoutMs, providerError } from '../../../sdk/protocol/call.js';
-import { limits } from '../../../sdk/protocol/limits.js';
+import { type Answer, providerError } from '../../../sdk/protocol/call.js';
 import { mailboxName } from '../../../sdk/protocol/text.js';
 import { track } from '../../journal/tracking.js';
 import { prepareReply } from '../../replies/reply.js';
 import type { DoorServices } from '../services.js';
-import { makeCall, submitLabelled } from './calling.js';
+import { makeCall, submitLabelled, timeoutOf, TimeoutSeconds } from './calling.js';
 import { messageInput } from './message-input.js';
 import { requireMessage } from './tracking.js';
 
@@ -17,13 +16,7 @@ const posting = { method: 'post', access: 'member', raw: messageInput } as const
 const sent = { 201: Sent, 202: Sent };
 
 const Waiting = Input({
-  timeoutSeconds: Type.Optional(
-    Type.Number({
-      minimum: 0.001,
-      maximum: limits.timeoutMs / 1000,
-      description: `${defaultTimeoutMs / 1000} unless given`,
-    }),
-  ),
+  timeoutSeconds: TimeoutSeconds,
   base64: Base64,
 });
 
@@ -120,10 +113,6 @@ export function replyRoutes(services: DoorServices): Route[] {
       },
     ),
   ];
-}
-
-function timeoutOf({ timeoutSeconds }: { timeoutSeconds?: number }): number {
-  return timeoutSeconds === undefined ? defaultTimeoutMs : Math.round(timeoutSeconds * 1000);
 }
 
 function present({ body, ...description }: Answer, base64: boolean | undefined): ReplyMessage {
