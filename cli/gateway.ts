@@ -8,8 +8,9 @@ import { openStore, Registry, registryTopic } from '../admin-service/registry/re
 import { RegistryView } from '../admin-service/registry/view.js';
 import { loadCompiled } from '../admin-service/resources/store.js';
 import { adminRoutes } from '../admin-service/routes/index.js';
-import { confineAlliances } from '../admin-service/sessions/acting.js';
 import { Authenticator } from '../admin-service/sessions/authenticator.js';
+import { confineCallers } from '../admin-service/sessions/confinement.js';
+import { Issuer } from '../admin-service/sessions/issuer.js';
 import { VisitorLimit } from '../admin-service/sessions/visitors.js';
 import { Rabbit } from '../broker/amqp/rabbit.js';
 import { Attachments } from '../broker/attachments.js';
@@ -27,6 +28,7 @@ import { Intake } from '../broker/intake/intake.js';
 import { Lanes } from '../broker/interceptor/lanes.js';
 import { pendingTopic } from '../broker/journal/pending.js';
 import { trafficOf } from '../broker/traffic.js';
+import { startCredentialUpkeep } from '../broker/upkeep/credentials.js';
 import { startUpkeep } from '../broker/upkeep/upkeep.js';
 import { withActionsRecorded } from '../extensions/audit/actions.js';
 import type { Host } from '../extensions/built-in.js';
@@ -43,6 +45,7 @@ import { Outbound } from '../platform/outbound/client.js';
 import { Routine } from '../platform/routine.js';
 import type { Settings } from '../platform/settings.js';
 import { Teardown } from '../platform/teardown.js';
+import { endOf, loadListenerContext, loadTrust } from '../platform/tls.js';
 import { startTracing } from '../platform/tracing.js';
 import { Vault } from '../platform/vault.js';
 import { socketPath } from '../sdk/protocol/operations.js';
@@ -73,17 +76,16 @@ export async function startGateway(
   const teardown = new Teardown(log);
   try {
     teardown.add(await startTracing(log));
-    const listener = new Listener(log);
-    const port = await listener.open(settings.host, settings.port);
-    teardown.add(() => listener.close());
+    const { listener, urlAt } = await startListening(settings, log, teardown);
     const isWildcard = ['0.0.0.0', '::'].includes(settings.host);
-    const address = settings.advertisedUrl ?? urlOf(isWildcard ? hostname() : settings.host, port);
+    const address = settings.advertisedUrl ?? urlAt(isWildcard ? hostname() : settings.host);
     const { core, registry } = await startCore(settings, address, log, teardown);
     const host = hostOf(core, settings.secretKey);
-    const services = startMessagePath(settings, core, { registry, host }, teardown);
+    const authenticator = await startAuthenticating(settings, core, registry, listener, teardown);
+    const services = startMessagePath(settings, core, host, authenticator, teardown);
     openDoors(settings, listener, services, { registry, host }, teardown);
     return {
-      url: urlOf(settings.host, port),
+      url: urlAt(settings.host),
       superseded: core.presence.continuity.broken,
       stop: () => teardown.run(),
     };
@@ -91,6 +93,23 @@ export async function startGateway(
     await teardown.run();
     throw error;
   }
+}
+
+async function startListening(
+  { host, port: wish, tls }: Settings,
+  log: Log,
+  teardown: Teardown,
+): Promise<{ listener: Listener; urlAt: (host: string) => string }> {
+  const listener = new Listener(log, tls && (await loadListenerContext(tls)));
+  const port = await listener.open(host, wish);
+  teardown.add(() => listener.close());
+  if (tls) {
+    const reload = async (): Promise<void> => listener.renew(await loadListenerContext(tls));
+    const reloading = new Routine('Reloading the TLS certificate', 2000, log, reload);
+    teardown.add(() => reloading.stop());
+  }
+  const scheme = tls ? 'https' : 'http';
+  return { listener, urlAt: (name) => `${scheme}://${isIPv6(name) ? `[${name}]` : name}:${port}` };
 }
 
 async function startCore(
@@ -117,7 +136,7 @@ async function startCore(
   await found(registry, settings.adminPassword);
   await view.refresh();
 
-  const peers = new Peers(presence.self, settings.secretKey, log);
+  const peers = new Peers(presence.self, settings.secretKey, log, await loadTrust(settings.caFile));
   teardown.add(() => peers.close());
   const outbound = new Outbound(settings.outboundAllow);
   teardown.add(() => outbound.close());
@@ -126,16 +145,34 @@ async function startCore(
   return { core, registry };
 }
 
+async function startAuthenticating(
+  { oidc, caFile }: Settings,
+  core: Core,
+  registry: Registry,
+  listener: Listener,
+  teardown: Teardown,
+): Promise<Authenticator> {
+  const issuer = oidc && new Issuer(oidc, await loadTrust(caFile), core.log);
+  const authenticator = new Authenticator(registry, core.view, issuer);
+  const routines = startCredentialUpkeep(
+    core,
+    authenticator,
+    () => listener.context && endOf(listener.context),
+  );
+  teardown.add(() => Promise.all(routines.map((routine) => routine.stop())));
+  return authenticator;
+}
+
 function startMessagePath(
   settings: Settings,
   core: Core,
-  { registry, host }: Administration,
+  host: Host,
+  authenticator: Authenticator,
   teardown: Teardown,
 ): DoorServices {
   const lanes = new Lanes(core);
   const deliveries = new Deliveries(core, lanes);
   const intake = new Intake(core, lanes);
-  const authenticator = new Authenticator(registry, core.view);
   const routines = [
     ...startUpkeep(
       core,
@@ -143,7 +180,6 @@ function startMessagePath(
       deliveries,
       builtIns.flatMap((extension) => extension.chores?.(host) ?? []),
     ),
-    new Routine('Removing old sessions', 3_600_000, core.log, () => authenticator.removeExpiredSessions()),
   ];
   const listening = new AbortController();
   const topics = { [registryTopic]: () => core.presence.wake(), [pendingTopic]: () => lanes.wake() };
@@ -175,7 +211,7 @@ function openDoors(
   setMaxListeners(0, stopping.signal);
   const routes = withActionsRecorded(
     host,
-    confineAlliances([
+    confineCallers([
       ...messageRoutes(services),
       ...adminRoutes({ ...services, registry, sql: database }),
       ...builtIns.flatMap((extension) => extension.routes?.(host) ?? []),
@@ -183,7 +219,7 @@ function openDoors(
   );
   const application = createApplication({
     routes: withStatusRoutes(services, stopping.signal, routes),
-    authenticate: (authorization, address) => authenticator.authenticate(authorization, address),
+    authenticator,
     trustedProxies: settings.trustedProxies,
     stopping: stopping.signal,
     log,
@@ -201,8 +237,4 @@ function openDoors(
       poller.close(),
     ]);
   }, drainMs + 1000);
-}
-
-function urlOf(host: string, port: number): string {
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }

@@ -13,6 +13,9 @@ services:
       QUAYSIDE_DATABASE_URL: postgres://quayside:${POSTGRES_PASSWORD:?see docs/install.md}@postgres:5432/quayside
       QUAYSIDE_ADMIN_PASSWORD: ${QUAYSIDE_ADMIN_PASSWORD:?see docs/install.md}
       QUAYSIDE_SECRET_KEY: ${QUAYSIDE_SECRET_KEY:?see docs/install.md}
+      # The port is published on the host's loopback only. Before widening that, put a TLS proxy in front,
+      # or mount a certificate and set QUAYSIDE_TLS_CERT and QUAYSIDE_TLS_KEY in place of this.
+      QUAYSIDE_TLS_PROXY: 'true'
     ports:
       - 127.0.0.1:${QUAYSIDE_PORT:-8080}:8080
     depends_on:

@@ -29,6 +29,8 @@ export interface Recorded extends Omit<Batch, 'sizes' | 'bodies' | 'sequence'> {
   sequence?: number;
   /** The extension, or `moderation`, `rights`, `readers`, `sender` and so on, where they ended or were held. */
   by?: string;
+  /** The owner or deputy who decided, where that was `moderation`. */
+  moderator?: string;
   reason?: string;
   /** The messages as they came. Only the first verdict on a message has this. */
   received?: Contents;

@@ -1,8 +1,9 @@
 import { isIP } from 'node:net';
 import { shortestPassword } from '../sdk/protocol/api/members.js';
 import { isAddressOrSubnet } from './outbound/addresses.js';
+import { readSecuritySettings, type SecuritySettings } from './security-settings.js';
 
-export interface Settings {
+export interface Settings extends SecuritySettings {
   amqpUrls: string[];
   databaseUrl: string;
   host: string;
@@ -62,8 +63,9 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     logLevel:
       optional('QUAYSIDE_LOG_LEVEL', logLevels.join(' or '), (level) => logLevels.includes(level)) ?? 'info',
   };
+  const security = readSecuritySettings(optional, settings.host, faults);
   if (faults.length > 0) throw new Error(faults.join('\n'));
-  return settings;
+  return { ...settings, ...security };
 }
 
 function atLeast(length: number): [rule: string, isValid: (value: string) => boolean] {

@@ -115,7 +115,7 @@ function dial(session: Session): Promise<Link> {
     try {
       while (!link) {
         if (attempts.length > 0) rest.moveOn();
-        attempts.push(rest.atAnyAddress(socketPath, (url) => Link.open(url, token)));
+        attempts.push(rest.atAnyAddress(socketPath, (url) => Link.open(url, token, rest.tls)));
         link = await within(hedgeMs, Promise.race(attempts), ignore);
       }
       return link;

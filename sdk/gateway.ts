@@ -20,7 +20,7 @@ import type { Handler, Receiver } from './receiver.js';
 import { type ReceiveOptions, Receiving } from './receiving.js';
 import type { ReceptionOptions } from './reception.js';
 import { type AskOptions, type Gathered, type Reply, Requesting, type RequestOptions } from './requesting.js';
-import { type CallOptions, jsonOf, path, Rest } from './rest.js';
+import { type CallOptions, jsonOf, path, Rest, type TlsOptions } from './rest.js';
 import { Sending, type SendingSettings } from './sending.js';
 import { type Answerable, type ReplyOptions, type ServeOptions, Serving } from './serving.js';
 import { type Credentials, Session } from './session.js';
@@ -30,6 +30,8 @@ export type ConnectOptions = Credentials &
   CallOptions & {
     /** A gateway's address, or several to fail over between. */
     url: string | string[];
+    /** A private authority to trust; and a client certificate, which serves as the login if no other is given. */
+    tls?: TlsOptions;
     /** How long sends and calls wait out an outage before they fail. 60,000 unless given. */
     timeoutMs?: number;
     /** How much may be sent and not yet answered; beyond it, `send` fails as `buffer_full`. 256 MiB unless given. */
@@ -45,6 +47,7 @@ const noOptions = {};
 /** Logs in and connects; fails at once if no gateway answers. From then on, it reconnects and logs in again by itself. */
 export async function connect({
   url,
+  tls,
   signal,
   timeoutMs = 60_000,
   maxBufferedBytes = 256 * MiB,
@@ -52,7 +55,7 @@ export async function connect({
   encrypt = false,
   ...credentials
 }: ConnectOptions): Promise<Gateway> {
-  const session = new Session(new Rest(url), credentials, timeoutMs);
+  const session = new Session(new Rest(url, tls), credentials, timeoutMs);
   const opening = (async () => {
     const keyring = await Keyring.from(keys);
     const whoAmI = { method: 'GET', path: '/v1/sessions/current', signal } as const;

@@ -9,7 +9,8 @@ export type { Body, Message } from './message.js';
 export type { SendOptions, Target } from './outgoing.js';
 export type { Handler, Receiver } from './receiver.js';
 export type { ReceiveOptions } from './receiving.js';
-export type { CallOptions } from './rest.js';
+export type { CallOptions, TlsOptions } from './rest.js';
+export type { Credential, Deputy, IssuedKey } from './protocol/api/credentials.js';
 export type { Notice, Notices } from './protocol/notices.js';
 export type {
   Backlog,
@@ -22,7 +23,7 @@ export type {
   SubscriptionChange,
   SubscriptionStatus,
 } from './protocol/api/channels.js';
-export type { Invitation, Member, Policy, Quotas, RegisteredMember } from './protocol/api/members.js';
+export type { Invitation, Member, Policy, Quotas, RegisteredMember, Role } from './protocol/api/members.js';
 export type {
   DeadLetter,
   Envelope,

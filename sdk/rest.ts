@@ -1,9 +1,15 @@
+import type { SecureContextOptions } from 'node:tls';
 import { invalid, type Problem, QuaysideError, unavailable } from './protocol/errors.js';
 import { backOffMs, pause } from './protocol/waiting.js';
 
 export interface CallOptions {
   signal?: AbortSignal;
 }
+
+/** Contents of files, not their paths. `ca` takes the place of the public authorities. */
+export type TlsOptions = Pick<SecureContextOptions, 'ca' | 'cert' | 'key' | 'pfx' | 'passphrase'>;
+
+type Fetch = (url: URL, request: RequestInit) => Promise<Response>;
 
 export interface RestCall extends CallOptions {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -26,8 +32,12 @@ export function path(parts: TemplateStringsArray, ...values: (string | number)[]
 export class Rest {
   private readonly urls: URL[];
   private current = 0;
+  private fetchWithTls: Promise<Fetch> | undefined;
 
-  constructor(urls: string | string[]) {
+  constructor(
+    urls: string | string[],
+    readonly tls?: TlsOptions,
+  ) {
     this.urls = [urls].flat().map((url) => {
       if (!URL.canParse(url) || !/^https?:/i.test(url))
         throw new QuaysideError('invalid_request', 'url must be an http(s):// URL');
@@ -35,6 +45,10 @@ export class Rest {
     });
     if (this.urls.length === 0) throw new QuaysideError('invalid_request', 'url must not be an empty list');
   }
+
+  /** `fetch`, with this client's authority and certificate. */
+  readonly send: Fetch = async (url, request) =>
+    (this.tls ? await (this.fetchWithTls ??= fetchUsing(this.tls)) : fetch)(url, request);
 
   /** Makes the next address the first to be tried. */
   moveOn(): void {
@@ -67,7 +81,11 @@ export class Rest {
     const isHarmless = (error: QuaysideError): boolean => mayRepeat(call, error);
     for (let failures = 1; ; failures++) {
       try {
-        return await this.atAnyAddress(call.path, (url) => fetchOnce(url, call, token), isHarmless);
+        return await this.atAnyAddress(
+          call.path,
+          (url) => fetchOnce(this.send, url, call, token),
+          isHarmless,
+        );
       } catch (error) {
         const isPassing = error instanceof QuaysideError && error.code === 'unavailable' && isHarmless(error);
         if (!isPassing || performance.now() > deadline) throw error;
@@ -85,18 +103,33 @@ export async function jsonOf<Result>(answer: Promise<Response>): Promise<Result>
 function mayRepeat({ method, path, upload }: RestCall, error: QuaysideError): boolean {
   if (upload) return upload.isRepeatable;
   const wasNeverSent = (error.cause as { code?: string } | undefined)?.code === 'ECONNREFUSED';
-  return wasNeverSent || method === 'GET' || path === '/v1/sessions';
+  return wasNeverSent || method === 'GET' || isLogin(path);
 }
 
-async function fetchOnce(url: URL, call: RestCall, token: string | undefined): Promise<Response> {
+function isLogin(path: string): boolean {
+  return path === '/v1/sessions' || path === '/v1/sessions/exchange';
+}
+
+/** Node's own `fetch` takes no TLS options. The library behind it is loaded only by a client that needs them. */
+async function fetchUsing(tls: TlsOptions): Promise<Fetch> {
+  const undici = await import('undici');
+  const dispatcher = new undici.Agent({ connect: tls });
+  const send = undici.fetch as unknown as (url: URL, request: object) => Promise<Response>;
+  return (url, request) => send(url, { ...request, dispatcher });
+}
+
+async function fetchOnce(
+  send: Fetch,
+  url: URL,
+  call: RestCall,
+  token: string | undefined,
+): Promise<Response> {
   for (const [name, value] of Object.entries(call.query ?? {})) {
     if (value !== undefined) url.searchParams.set(name, String(value));
   }
   const headers = new Headers({ 'content-type': call.upload?.contentType ?? 'application/json' });
   if (token !== undefined) headers.set('authorization', `Bearer ${token}`);
-  const timeout = call.isSlow
-    ? undefined
-    : AbortSignal.timeout(call.path === '/v1/sessions' ? 6000 : answerMs);
+  const timeout = call.isSlow ? undefined : AbortSignal.timeout(isLogin(call.path) ? 6000 : answerMs);
   const signal = AbortSignal.any([call.signal, timeout].filter((given) => given !== undefined));
   const body = call.upload?.bytes() ?? (call.json && JSON.stringify(call.json));
   // Without `redirect` and `window`, fetch keeps a copy of a streamed body in memory.
@@ -109,7 +142,7 @@ async function fetchOnce(url: URL, call: RestCall, token: string | undefined): P
     redirect: 'error',
     window: null,
   } as const;
-  const response = await fetch(url, request).catch((error: unknown) => {
+  const response = await send(url, request).catch((error: unknown) => {
     call.signal?.throwIfAborted();
     // This also keeps the timeout alive: Node 20 collects one that only AbortSignal.any refers to.
     if (timeout?.aborted) throw unavailable(`${url.origin} did not answer in time`, error);

@@ -2,18 +2,22 @@ import type { Page } from './protocol/api/common.js';
 import type { Session as OpenedSession } from './protocol/api/members.js';
 import { hasCode, QuaysideError } from './protocol/errors.js';
 import { ignore, unlessAborted } from './protocol/waiting.js';
-import { type CallOptions, jsonOf, path, type Rest, type RestCall } from './rest.js';
+import { type CallOptions, jsonOf, path, type Rest, type RestCall, type TlsOptions } from './rest.js';
 
-export type Credentials =
+export type Credentials = (
+  | { member: string; password: string }
+  | { apiKey: string }
   | {
-      member: string;
-      password: string;
-      /** An alliance that the member is in. The connection then sends in its name, and does not receive. */
-      actingAs?: string;
+      /** A session's or an OIDC token. A function is asked again whenever the last one has ended. */
+      token: string | (() => string | Promise<string>);
     }
-  | { token: string };
+  | { tls: TlsOptions }
+) & {
+  /** An alliance that the member is in. The connection then sends in its name, and does not receive. */
+  actingAs?: string;
+};
 
-/** A member's token, renewed with its password whenever the gateway stops accepting it. */
+/** A member's token, renewed whenever the gateway stops accepting it. */
 export class Session {
   private token: Promise<string> | undefined;
   private changingPassword: Promise<unknown> = Promise.resolve();
@@ -21,7 +25,7 @@ export class Session {
 
   constructor(
     readonly rest: Rest,
-    private credentials: Credentials,
+    private credentials: Credentials | Pick<Credentials, 'actingAs'>,
     private readonly patienceMs: number,
   ) {}
 
@@ -35,7 +39,6 @@ export class Session {
     } catch (error) {
       if (!hasCode(error, 'unauthenticated')) throw error;
       await this.changingPassword;
-      if ('token' in this.credentials) throw error;
       if (this.token === used) this.token = undefined;
       if (!mayRepeat) throw error;
       return this.withToken(attempt, false);
@@ -88,9 +91,9 @@ export class Session {
 
   /** Logs out, unless the token was given and is to be kept. No call can be made afterwards. */
   async end(givenToken: 'keep' | 'log out', signal?: AbortSignal): Promise<void> {
-    const token = await (
-      'token' in this.credentials && givenToken === 'keep' ? undefined : this.token
-    )?.catch(ignore);
+    const token = await (this.opensSessions || givenToken === 'log out' ? this.token : undefined)?.catch(
+      ignore,
+    );
     this.isOver = true;
     this.token = undefined;
     if (token === undefined) return;
@@ -109,12 +112,30 @@ export class Session {
     return this.token;
   }
 
+  /** Whether the token is that of a session which this object opens, rather than one that it was given. */
+  private get opensSessions(): boolean {
+    const { credentials } = this;
+    return credentials.actingAs !== undefined || !('token' in credentials || 'apiKey' in credentials);
+  }
+
   private async logIn(): Promise<string> {
     await this.changingPassword;
-    if ('token' in this.credentials) return this.credentials.token;
-    const { member: name, password, actingAs } = this.credentials;
-    const json = { name, password, actingAs };
-    return (await jsonOf<OpenedSession>(this.rest.fetch({ method: 'POST', path: '/v1/sessions', json })))
-      .token;
+    const { credentials } = this;
+    const { actingAs } = credentials;
+    if ('password' in credentials)
+      return this.open('/v1/sessions', {
+        name: credentials.member,
+        password: credentials.password,
+        actingAs,
+      });
+    const given =
+      'apiKey' in credentials ? credentials.apiKey : 'token' in credentials ? credentials.token : undefined;
+    const token = typeof given === 'function' ? await given() : given;
+    if (token !== undefined && !this.opensSessions) return token;
+    return this.open('/v1/sessions/exchange', { actingAs }, token);
+  }
+
+  private async open(path: string, json: object, token?: string): Promise<string> {
+    return (await jsonOf<OpenedSession>(this.rest.fetch({ method: 'POST', path, json }, token))).token;
   }
 }

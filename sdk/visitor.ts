@@ -4,14 +4,14 @@ import type { Member, RegistrationRequest } from './protocol/api/members.js';
 import type { Sent } from './protocol/api/messages.js';
 import type { Request } from './protocol/api/requests.js';
 import { checkContentType } from './protocol/header.js';
-import { type CallOptions, jsonOf, Rest } from './rest.js';
+import { type CallOptions, jsonOf, Rest, type TlsOptions } from './rest.js';
 
 /** What can be done without being a member. */
 export class Visitor {
   private readonly rest: Rest;
 
-  constructor(url: string | string[]) {
-    this.rest = new Rest(url);
+  constructor(url: string | string[], tls?: TlsOptions) {
+    this.rest = new Rest(url, tls);
   }
 
   /** Writes to the administrator. */
@@ -46,6 +46,6 @@ export class Visitor {
   }
 }
 
-export function visit(url: string | string[]): Visitor {
-  return new Visitor(url);
+export function visit(url: string | string[], tls?: TlsOptions): Visitor {
+  return new Visitor(url, tls);
 }

@@ -7,7 +7,7 @@ import { alliesOf, shareReading, unshareReading } from './grants.js';
 import { addMember, unregister } from './members.js';
 import { nameKey, notFound } from './names.js';
 import type { Change } from './registry.js';
-import { forbidden, includesReading } from './rights.js';
+import { forbidden, requireParticipant, includesReading } from './rights.js';
 
 export type NamedAlliance = Alliance & { name: string };
 
@@ -42,6 +42,7 @@ export async function foundAlliance(
 
 /** Does nothing if the member is invited already, or has joined. */
 export async function inviteAlly(change: Change, alliance: NamedAlliance, member: Member): Promise<void> {
+  requireParticipant(member);
   const allianceId = alliance.memberId;
   if (await change.manager.existsBy(Allies, { allianceId, memberId: member.id })) return;
   if ((await change.manager.countBy(Allies, { allianceId })) >= allianceLimits.allies) {

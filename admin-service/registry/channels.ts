@@ -11,6 +11,7 @@ import {
 } from './entities.js';
 import { nameKey } from './names.js';
 import type { Change } from './registry.js';
+import { requireParticipant } from './rights.js';
 import {
   countUndelivered,
   findSubscription,
@@ -34,9 +35,10 @@ export async function createChannel(
   settings: NewChannel,
   kind: Channel['kind'] = 'ordinary',
 ): Promise<Channel> {
+  if (kind !== 'mailbox') requireParticipant(owner);
   await change.requireFreeName(Channels, settings.name);
   const identity = { name: settings.name.normalize(), key: nameKey(settings.name), kind, ownerId: owner.id };
-  const channel = await change.insert(Channels, { ...defaults, ...settings, ...identity });
+  const channel = await change.insert(Channels, { ...defaults, ...settings, ...identity, deputyIds: [] });
   await change.traffic.openChannel(change.sql, channel);
   if (channel.collecting) await subscribe(change, channel, owner.id, {});
   return channel;
@@ -65,7 +67,7 @@ export async function checkChannelQuota(change: Change, member: Member): Promise
   }
 }
 
-/** Held messages pass to the new owner, and so does the reading of a collecting channel, from now on. */
+/** Held messages pass to the new owner, and so does the reading of a collecting channel. Its deputies are its own to choose. */
 export async function handOver(
   change: Change,
   channel: Channel,
@@ -74,7 +76,8 @@ export async function handOver(
 ): Promise<void> {
   const previous = await change.memberById(channel.ownerId);
   if (previous.id === heir.id) return;
-  await change.update(Channels, channel, { ownerId: heir.id });
+  requireParticipant(heir);
+  await change.update(Channels, channel, { ownerId: heir.id, deputyIds: [] });
   if (channel.collecting) {
     const reading = await findSubscription(change, channel, previous.id);
     if (reading) await unsubscribe(change, reading, options.force, 'The channel was handed over');

@@ -1,8 +1,9 @@
 import { EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
 import type { NewChannel, Right } from '../../sdk/protocol/api/channels.js';
+import type * as api from '../../sdk/protocol/api/credentials.js';
 import type { Filter } from '../../sdk/protocol/api/filters.js';
 import type { MemberKey } from '../../sdk/protocol/api/keys.js';
-import type { Policy, Quotas } from '../../sdk/protocol/api/members.js';
+import type { Policy, Quotas, Role } from '../../sdk/protocol/api/members.js';
 import type { Request, RequestStatus } from '../../sdk/protocol/api/requests.js';
 
 export interface RegistryState {
@@ -27,7 +28,7 @@ export interface Versioned {
 export interface Member extends Versioned {
   name: string;
   key: string;
-  role: 'user' | 'administrator' | 'alliance' | 'visitor' | 'system';
+  role: Role | 'alliance' | 'visitor' | 'system';
   passwordHash: string | null;
   invitationHash: string | null;
   invitationExpiresAt: Date | null;
@@ -39,6 +40,20 @@ export interface Channel extends Versioned, Required<NewChannel> {
   key: string;
   kind: 'ordinary' | 'mailbox' | 'administration' | 'visitor';
   ownerId: number;
+  deputyIds: number[];
+}
+
+/** It ends by being revoked. */
+export interface Credential extends Versioned, Pick<api.Credential, 'kind' | 'name' | 'identifier'> {
+  memberId: number;
+  /** Finds it from what a caller shows; for a key, that is its hash. */
+  lookup: string;
+  issuerId: number;
+  expiresAt: Date | null;
+  /** Whether it was rotated, so that its expiry needs no warning. */
+  isReplaced: boolean;
+  /** Changes without a new version, so a view's is out of date. */
+  lastUsedAt: Date | null;
 }
 
 export interface Subscription extends Versioned {
@@ -155,12 +170,26 @@ export const Members = entity<Member>('members', {
   keys: 'jsonb',
 });
 
+export const Credentials = entity<Credential>('credentials', {
+  ...versioned,
+  memberId: 'integer',
+  kind: 'text',
+  name: 'text',
+  lookup: 'text',
+  identifier: 'text',
+  issuerId: 'integer',
+  expiresAt: 'timestamptz',
+  isReplaced: 'boolean',
+  lastUsedAt: 'timestamptz',
+});
+
 export const Channels = entity<Channel>('channels', {
   ...versioned,
   name: 'text',
   key: 'text',
   kind: 'text',
   ownerId: 'integer',
+  deputyIds: 'jsonb',
   collecting: 'boolean',
   description: 'text',
   moderation: 'text',
@@ -234,6 +263,7 @@ export const Requests = entity<StoredRequest>('requests', {
 export const entities = [
   RegistryStates,
   Members,
+  Credentials,
   Channels,
   Subscriptions,
   Alliances,

@@ -1,13 +1,16 @@
 import { IsNull, MoreThan } from 'typeorm';
 import { hashToken, randomToken } from '../../platform/tokens.js';
-import type { Invitation } from '../../sdk/protocol/api/members.js';
+import type { Invitation, Role } from '../../sdk/protocol/api/members.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { mailboxName } from '../../sdk/protocol/text.js';
 import { createPredefinedChannel, destroyChannel } from './channels.js';
+import { revokeAll } from './credentials.js';
+import { deputyships, dismiss } from './deputies.js';
 import { Channels, type Member, Members, Requests, Sessions, Subscriptions } from './entities.js';
 import { nameKey } from './names.js';
 import { type Change, isRegistered } from './registry.js';
 import { forbidden } from './rights.js';
+import { stepDown } from './roles.js';
 import { countUndelivered, refuseToDiscard, unsubscribe } from './subscriptions.js';
 
 const invitationMs = 7 * 86_400_000;
@@ -33,13 +36,14 @@ export async function addMember(
   return member;
 }
 
-/** Registers a user, who is invited to choose a password unless one is given. */
+/** Registers a member, who is invited to choose a password unless one is given. */
 export async function register(
   change: Change,
   name: string,
   passwordHash: string | undefined,
+  role: Role = 'user',
 ): Promise<{ member: Member; invitation?: Invitation }> {
-  const member = await addMember(change, name, 'user', passwordHash);
+  const member = await addMember(change, name, role, passwordHash);
   return passwordHash ? { member } : { member, invitation: await invite(change, member) };
 }
 
@@ -58,7 +62,7 @@ export async function findInvited(manager: Change['manager'], invitation: string
   return member;
 }
 
-/** Also ends all of the member's sessions. */
+/** Also ends all of the member's sessions, and the credentials that an administrator issued for it. */
 export async function setPassword(
   change: Change,
   member: Member,
@@ -66,10 +70,16 @@ export async function setPassword(
 ): Promise<void> {
   await change.update(Members, member, { passwordHash, ...noInvitation });
   await change.manager.delete(Sessions, { memberId: member.id });
+  await revokeAll(change, member, 'issued by others');
 }
 
-export async function unregister(change: Change, member: Member, force: boolean): Promise<void> {
-  if (member.role === 'administrator') throw forbidden('The administrator cannot be unregistered');
+export async function unregister(
+  change: Change,
+  member: Member,
+  force: boolean,
+  by = member.name,
+): Promise<void> {
+  await stepDown(change, member, { by, force });
   await requireNoChannels(change, member);
   const subscriptions = await change.manager.findBy(Subscriptions, {
     memberId: member.id,
@@ -80,7 +90,9 @@ export async function unregister(change: Change, member: Member, force: boolean)
   const reason = 'The recipient was unregistered';
   for (const subscription of subscriptions) await unsubscribe(change, subscription, true, reason);
   await destroyChannel(change, await change.channel(mailboxName(member.name)), true, reason);
+  for (const channel of await deputyships(change.manager, member)) await dismiss(change, channel, member);
   await setPassword(change, member, null);
+  await revokeAll(change, member, 'all');
   await change.update(Members, member, { endedAt: new Date() });
   const withdrawn = { status: 'withdrawn', decidedAt: new Date() } as const;
   await change.manager.update(Requests, { requesterId: member.id, status: 'pending' }, withdrawn);

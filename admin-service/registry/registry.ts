@@ -146,7 +146,7 @@ export class Change {
   }
 }
 
-/** Whether it has a mailbox and can be given rights. */
+/** Whether it has a mailbox. */
 export function isRegistered({ role }: Member): boolean {
-  return role === 'user' || role === 'administrator' || role === 'alliance';
+  return role !== 'visitor' && role !== 'system';
 }

@@ -13,7 +13,7 @@ export function writeAccess(
   sender: Member,
   subscription: Subscription | undefined,
 ): 'none' | 'moderated' | 'direct' {
-  if (channel.endedAt || sender.endedAt) return 'none';
+  if (channel.endedAt || sender.endedAt || sender.role === 'auditor') return 'none';
   if ((sender.role === 'visitor') !== (channel.kind === 'visitor')) return 'none';
   if (channel.kind !== 'ordinary' || channel.ownerId === sender.id) return 'direct';
   if (!subscription || subscription.right === 'read') return 'none';
@@ -26,6 +26,29 @@ export function forbidden(detail: string): QuaysideError {
 
 export function requireOwner(caller: Caller, channel: Channel): void {
   if (channel.ownerId !== caller.id) throw forbidden(`Only the owner of ${channel.name} may do this`);
+}
+
+/** Those who decide on a channel's held messages. */
+export function moderatorsOf({ ownerId, deputyIds }: Pick<Channel, 'ownerId' | 'deputyIds'>): number[] {
+  return [ownerId, ...deputyIds];
+}
+
+export function moderates(channel: Channel, memberId: number): boolean {
+  return moderatorsOf(channel).includes(memberId);
+}
+
+/** For what would let a stolen key, certificate or token outlive its revocation. */
+export function requirePassword({ credential }: Caller): void {
+  if (credential) throw forbidden('This needs a login with a password, not a key, certificate or token');
+}
+
+/** For whatever gives a member a part in a channel or an alliance. */
+export function requireParticipant({ name, role }: Member): void {
+  if (role === 'auditor')
+    throw new QuaysideError(
+      'conflict',
+      `${name} is an auditor, and so has no part in any channel or alliance`,
+    );
 }
 
 /** For what the given members may do, and administrators too. */

@@ -3,7 +3,7 @@ import type { Right, SubscriptionChange } from '../../sdk/protocol/api/channels.
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { type Channel, Channels, type Subscription, Subscriptions } from './entities.js';
 import type { Change } from './registry.js';
-import { includesReading } from './rights.js';
+import { includesReading, requireParticipant } from './rights.js';
 
 export function findSubscription(
   change: Change,
@@ -39,7 +39,9 @@ export async function subscribe(
   checkRight(channel, memberId, right);
 
   let readerId = existing?.readerId ?? null;
-  const isAlliance = (await change.memberById(memberId)).role === 'alliance';
+  const member = await change.memberById(memberId);
+  if (channel.kind !== 'mailbox') requireParticipant(member);
+  const isAlliance = member.role === 'alliance';
   if (existing?.through.length || (includesReading(right) && !isAlliance)) {
     readerId ??= await change.traffic.startReading(change.sql, channel, memberId);
   } else if (existing) {

@@ -4,6 +4,8 @@ import { coalesce } from '../../sdk/protocol/waiting.js';
 import {
   type Channel,
   Channels,
+  type Credential,
+  Credentials,
   type EnabledExtension,
   EnabledExtensions,
   type Member,
@@ -42,6 +44,8 @@ export class RegistryView {
   readonly refresh = coalesce(() => this.loadChanges());
   private readonly members = new Directory<Member>();
   private readonly channels = new Directory<Channel>();
+  private readonly credentialsById = new Map<number, Credential>();
+  private readonly credentialsByLookup = new Map<string, Credential>();
   private readonly subscriptions = new Map<number, Map<number, Subscription>>();
   private readonly readersById = new Map<number, Reader>();
   private readonly readersByChannel = new Map<number, Reader[]>();
@@ -95,6 +99,19 @@ export class RegistryView {
     throw name.startsWith('@') ? notFound('member', name.slice(1)) : notFound('channel', name);
   }
 
+  /** Undefined once it is revoked. */
+  credential(id: number): Credential | undefined {
+    return this.credentialsById.get(id);
+  }
+
+  findCredential(lookup: string): Credential | undefined {
+    return this.credentialsByLookup.get(lookup);
+  }
+
+  allCredentials(): Credential[] {
+    return [...this.credentialsById.values()];
+  }
+
   subscription(channelId: number, memberId: number): Subscription | undefined {
     return this.subscriptions.get(channelId)?.get(memberId);
   }
@@ -146,17 +163,28 @@ export class RegistryView {
     const loaded = await transact(this.store, 'REPEATABLE READ', async (manager) => ({
       state: await manager.findOneByOrFail(RegistryStates, { id: 1 }),
       members: await manager.find(Members, changed),
+      credentials: await manager.find(Credentials, changed),
       channels: await manager.find(Channels, changed),
       subscriptions: await manager.find(Subscriptions, changed),
       extensions: await manager.find(EnabledExtensions, changed),
     }));
     this.state = loaded.state;
     for (const member of loaded.members) this.members.put(member);
+    for (const credential of loaded.credentials) this.putCredential(credential);
     for (const channel of loaded.channels) this.channels.put(channel);
     for (const subscription of loaded.subscriptions) this.putSubscription(subscription);
     for (const extension of loaded.extensions) this.putExtension(extension);
     await Promise.all(this.listeners.map((listener) => listener()));
     this.appliedVersion = loaded.state.version;
+  }
+
+  private putCredential(credential: Credential): void {
+    if (!credential.endedAt) {
+      this.credentialsById.set(credential.id, credential);
+      this.credentialsByLookup.set(credential.lookup, credential);
+    } else if (this.credentialsById.delete(credential.id)) {
+      this.credentialsByLookup.delete(credential.lookup);
+    }
   }
 
   private putExtension(extension: EnabledExtension): void {

@@ -7,7 +7,7 @@ import { Force, Identifier, Input, PageOf, paging, Text } from '../../sdk/protoc
 import { Request } from '../../sdk/protocol/api/requests.js';
 import { checkChannelQuota, createChannel, destroyChannel, handOver } from '../registry/channels.js';
 import { type Channel, Channels } from '../registry/entities.js';
-import { nameKey } from '../registry/names.js';
+import { containing, nameKey } from '../registry/names.js';
 import { askForChannel } from '../registry/requests.js';
 import { requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
 import type { AdminServices } from './services.js';
@@ -153,6 +153,5 @@ export function channelRoutes({ registry, view }: AdminServices): Route[] {
 }
 
 function matching(search: string): FindOptionsWhere<Channel>[] {
-  const containing = (text: string): string => `%${text.replace(/[\\%_]/g, '\\$&')}%`;
   return [{ key: Like(containing(nameKey(search))) }, { description: ILike(containing(search)) }];
 }

@@ -1,5 +1,7 @@
 import type { Route } from '../../platform/http/route.js';
 import { channelRoutes } from './channels.js';
+import { credentialRoutes } from './credentials.js';
+import { deputyRoutes } from './deputies.js';
 import { extensionRoutes } from './extensions.js';
 import { memberRoutes } from './members.js';
 import { policyRoutes } from './policy.js';
@@ -15,8 +17,10 @@ export function adminRoutes(services: AdminServices): Route[] {
   const groups = [
     sessionRoutes,
     memberRoutes,
+    credentialRoutes,
     policyRoutes,
     channelRoutes,
+    deputyRoutes,
     subscriptionRoutes,
     requestRoutes,
     extensionRoutes,

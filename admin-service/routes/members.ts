@@ -1,12 +1,15 @@
-import { In, IsNull, MoreThan } from 'typeorm';
+import Type from 'typebox';
+import { In, IsNull, Like, MoreThan } from 'typeorm';
 import { type Caller, route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
-import { Force, PageOf, Paging } from '../../sdk/protocol/api/common.js';
+import { Force, Input, PageOf, paging, Text } from '../../sdk/protocol/api/common.js';
 import * as api from '../../sdk/protocol/api/members.js';
 import { leaveAll } from '../registry/alliances.js';
 import { type Member, Members } from '../registry/entities.js';
 import { register, unregister } from '../registry/members.js';
-import { requireOneOf } from '../registry/rights.js';
+import { containing, nameKey } from '../registry/names.js';
+import { requireOneOf, requirePassword } from '../registry/rights.js';
+import { setRole } from '../registry/roles.js';
 import type { RegistryView } from '../registry/view.js';
 import { hashIfGiven } from '../sessions/passwords.js';
 import type { AdminServices } from './services.js';
@@ -14,7 +17,7 @@ import type { AdminServices } from './services.js';
 export function presentMember(view: RegistryView, member: Member, caller?: Caller): api.Member {
   return {
     name: member.name,
-    role: member.role === 'administrator' || member.role === 'alliance' ? member.role : 'user',
+    role: member.role === 'visitor' || member.role === 'system' ? 'user' : member.role,
     status: member.passwordHash || member.role === 'alliance' ? 'active' : 'invited',
     registeredAt: member.createdAt.toISOString(),
     quotas: caller?.isAdministrator || caller?.id === member.id ? view.quotasOf(member) : undefined,
@@ -34,9 +37,10 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
         responses: { 201: api.RegisteredMember },
       },
       async ({ caller, body }) => {
+        if (body.role && body.role !== 'user') requirePassword(caller);
         const passwordHash = await hashIfGiven(body.password);
         const { member, invitation } = await registry.change((change) =>
-          register(change, body.name, passwordHash),
+          register(change, body.name, passwordHash, body.role),
         );
         return { status: 201, body: { ...presentMember(view, member, caller), ...invitation } };
       },
@@ -46,14 +50,19 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
         method: 'get',
         path: '/v1/members',
         operationId: 'listMembers',
-        summary: 'List members',
+        summary: 'List members, or search them by name',
         access: 'member',
-        query: Paging,
+        query: Input({ ...paging, search: Type.Optional(Text) }),
         responses: { 200: PageOf(api.Member) },
       },
       async ({ caller, query }) => {
         const load = (after: number, take: number): Promise<Member[]> => {
-          const where = { id: MoreThan(after), role: In(['user', 'administrator']), endedAt: IsNull() };
+          const where = {
+            id: MoreThan(after),
+            key: Like(containing(nameKey(query.search ?? ''))),
+            role: In(api.roles),
+            endedAt: IsNull(),
+          };
           return registry.store.manager.find(Members, { where, order: { id: 'ASC' }, take });
         };
         const present = (member: Member): api.Member => presentMember(view, member, caller);
@@ -76,6 +85,26 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
     ),
     route(
       {
+        method: 'put',
+        path: '/v1/members/{name}/role',
+        operationId: 'changeRole',
+        summary: 'Make a member a user, an administrator or an auditor',
+        access: 'administrator',
+        query: Force,
+        body: api.RoleChange,
+        responses: { 200: api.Member },
+      },
+      ({ caller, params, query: { force = false }, body }) => {
+        requirePassword(caller);
+        return registry.change(async (change) => {
+          const member = await change.member(params.name);
+          await setRole(change, member, body.role, { by: caller.name, force });
+          return { status: 200, body: presentMember(view, member, caller) };
+        });
+      },
+    ),
+    route(
+      {
         method: 'delete',
         path: '/v1/members/{name}',
         operationId: 'unregisterMember',
@@ -88,7 +117,7 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
         await registry.change(async (change) => {
           const member = await change.member(params.name);
           requireOneOf(caller, [member.id], 'the member itself');
-          await unregister(change, member, query.force ?? false);
+          await unregister(change, member, query.force ?? false, caller.name);
           await leaveAll(change, member, query.force ?? false);
         });
         return { status: 204 };

@@ -2,7 +2,7 @@ import { route, type Route } from '../../platform/http/route.js';
 import * as api from '../../sdk/protocol/api/members.js';
 import { hasCode } from '../../sdk/protocol/errors.js';
 import { findInvited, invite, setPassword } from '../registry/members.js';
-import { forbidden } from '../registry/rights.js';
+import { forbidden, requirePassword } from '../registry/rights.js';
 import { hashPassword } from '../sessions/passwords.js';
 import { presentMember } from './members.js';
 import type { AdminServices } from './services.js';
@@ -23,6 +23,22 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
       async ({ body, request }) => {
         return { status: 201, body: await authenticator.logIn(body, request.ip ?? '') };
       },
+    ),
+    route(
+      {
+        method: 'post',
+        path: '/v1/sessions/exchange',
+        operationId: 'exchangeCredential',
+        summary:
+          'Log in with an API key, a client certificate or an OIDC token; the session ends when that does',
+        access: 'member',
+        body: api.Exchange,
+        responses: { 201: api.Session },
+      },
+      async ({ caller, body }) => ({
+        status: 201,
+        body: await authenticator.exchange(caller, body.actingAs),
+      }),
     ),
     route(
       {
@@ -63,6 +79,7 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
         responses: { 204: 'nothing' },
       },
       async ({ caller, params, body, request }) => {
+        requirePassword(caller);
         if (view.memberNamed(params.name).id !== caller.id) {
           throw forbidden('Members change only their own password; an administrator can issue an invitation');
         }
@@ -87,7 +104,8 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
         access: 'administrator',
         responses: { 201: api.Invitation },
       },
-      async ({ params }) => {
+      async ({ caller, params }) => {
+        requirePassword(caller);
         const body = await registry.change(async (change) =>
           invite(change, await change.member(params.name)),
         );

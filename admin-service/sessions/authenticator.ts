@@ -1,52 +1,101 @@
-import { LRUCache } from 'lru-cache';
-import { IsNull, LessThan, Not } from 'typeorm';
+import type { IncomingMessage } from 'node:http';
+import { IsNull, Not } from 'typeorm';
 import type { Caller } from '../../platform/http/route.js';
-import { hashToken, randomToken } from '../../platform/tokens.js';
+import { hashToken } from '../../platform/tokens.js';
 import type { Credentials, Session } from '../../sdk/protocol/api/members.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
-import { Allies, type Member, Members, Sessions } from '../registry/entities.js';
+import { keyPrefix, lookups, statusOf } from '../registry/credentials.js';
+import { Allies, type Credential, type Member, Members, Sessions } from '../registry/entities.js';
 import { nameKey } from '../registry/names.js';
 import type { Registry } from '../registry/registry.js';
 import { forbidden } from '../registry/rights.js';
 import type { RegistryView } from '../registry/view.js';
+import { shownCertificate } from './certificates.js';
+import type { Issuer } from './issuer.js';
 import { verifyPassword } from './passwords.js';
+import { type Proof, Proofs } from './proofs.js';
 import { LoginThrottle } from './throttle.js';
 
-const sessionMs = 12 * 3_600_000;
+/** A request, or as much of one as carries credentials. */
+type Shown = Pick<IncomingMessage, 'headers'> & Partial<Pick<IncomingMessage, 'socket' | 'method'>>;
+/** What a caller's standing rests on. */
+type Grounds = Pick<Caller, 'session' | 'credential' | 'tokenExpiresAt'>;
 
-/** A credential that was found good. It needs checking again once the member's row has changed. */
-interface Proof {
-  memberId: number;
-  memberVersion: number;
-  /** The alliance that the member acts as. */
-  allianceId?: number | null;
-  expiresAt: Date;
-}
+const nouns = { 'api-key': 'API key', certificate: 'client certificate', oidc: "token's subject" };
 
+/** The one place where a door learns who is calling. */
 export class Authenticator {
-  private readonly proofs = new LRUCache<string, Proof>({ max: 100_000 });
+  /** The credentials that were used since this was last emptied. */
+  readonly used = new Set<number>();
+  private readonly proofs: Proofs;
   private readonly throttle = new LoginThrottle();
-  /** Keeps the cache's keys from being plain hashes of passwords. */
-  private readonly pepper = randomToken();
+  private readonly watches = new Set<() => Promise<void>>();
 
   constructor(
     private readonly registry: Registry,
     private readonly view: RegistryView,
-  ) {}
+    readonly issuer?: Issuer,
+  ) {
+    this.proofs = new Proofs(registry, view);
+    view.onChange(() => this.checkWatched());
+  }
+
+  /** Takes a session's token, an API key, an OIDC token or HTTP Basic; without any, a client certificate. */
+  async authenticate({ headers, socket, method }: Shown, address: string): Promise<Caller> {
+    const [scheme = '', secret = ''] = (headers.authorization ?? '').split(/ +/);
+    let caller: Caller;
+    if (scheme.toLowerCase() === 'bearer') caller = await this.byToken(secret);
+    else if (scheme.toLowerCase() === 'basic') caller = await this.byPassword(secret, address);
+    else caller = this.byCertificate(!scheme && socket ? shownCertificate(socket, headers) : undefined);
+    if (caller.isAuditor && method === 'GET') caller.isAdministrator = true;
+    return caller;
+  }
+
+  /** Throws unless the caller would still be let in. It never waits for the view, so a listener of the view may call it. */
+  async check({ session, credential, tokenExpiresAt }: Grounds): Promise<void> {
+    if (session !== undefined) await this.proofs.ofSession(session);
+    if (credential) this.use(this.view.credential(credential.id), credential.kind);
+    requireUnexpired(tokenExpiresAt);
+  }
+
+  /** Calls back once `check` fails: before a revocation returns, or within a second of an expiry. Returns how to stop. */
+  watch(caller: Grounds, onEnd: (cause: unknown) => void): () => void {
+    const inspect = (): Promise<void> =>
+      this.check(caller).catch((cause: unknown) => {
+        if (this.watches.delete(inspect)) onEnd(cause);
+      });
+    this.watches.add(inspect);
+    // It may have ended since the caller was let in.
+    void inspect();
+    return () => this.watches.delete(inspect);
+  }
+
+  async checkWatched(): Promise<void> {
+    await Promise.all([...this.watches].map((inspect) => inspect()));
+  }
 
   async logIn({ name, password, actingAs }: Credentials, address: string): Promise<Session> {
     const member = await this.checkPassword(name, password, address);
-    const allianceId = actingAs === undefined ? null : await this.allianceOf(member, actingAs);
-    const token = randomToken();
-    const expiresAt = new Date(Date.now() + sessionMs);
-    // The lock orders this against a password change, which then either prevents the session or ends it.
-    const inserted = await this.registry.store.query<unknown[]>(
-      `INSERT INTO sessions (token_hash, member_id, expires_at, alliance_id)
-       SELECT $1, id, $2, $5 FROM members WHERE id = $3 AND password_hash = $4 FOR SHARE RETURNING 1`,
-      [hashToken(token), expiresAt, member.id, member.passwordHash, allianceId],
-    );
-    if (inserted.length === 0) throw wrongPassword();
-    return { token, expiresAt: expiresAt.toISOString() };
+    const session = await this.proofs.openSession(member, {
+      allianceId: await this.allianceOf(member, actingAs),
+    });
+    if (!session) throw wrongPassword();
+    return session;
+  }
+
+  /** Opens a session that ends no later than the key, certificate or token that the caller showed. */
+  async exchange(caller: Caller, actingAs: string | undefined): Promise<Session> {
+    if (!caller.credential || caller.session !== undefined)
+      throw forbidden('Only an API key, a client certificate or an OIDC token is exchanged for a session');
+    const { id, expiresAt } = this.use(this.view.credential(caller.credential.id), caller.credential.kind);
+    const member = this.view.member(caller.id);
+    const session = await this.proofs.openSession(member, {
+      allianceId: await this.allianceOf(member, actingAs),
+      credentialId: id,
+      notAfter: caller.tokenExpiresAt ?? expiresAt?.getTime(),
+    });
+    if (!session) throw unauthenticated('The member has just changed; try again');
+    return session;
   }
 
   /** On return, no gateway accepts the session's token, and its sockets are closed. */
@@ -65,81 +114,89 @@ export class Authenticator {
     return member;
   }
 
-  /** Takes a session's token or HTTP Basic. */
-  async authenticate(authorization: string | undefined, address: string): Promise<Caller> {
-    const [scheme = '', credential = ''] = (authorization ?? '').split(/ +/);
-    if (scheme.toLowerCase() === 'bearer') return this.resume(hashToken(credential));
-    if (scheme.toLowerCase() === 'basic') return this.admitByPassword(credential, address);
-    throw new QuaysideError(
-      'unauthenticated',
-      'Log in at POST /v1/sessions, and send "Authorization: Bearer TOKEN"',
-    );
-  }
-
-  /** Throws unless the session is still open. It never waits for the view, so a listener of the view may call it. */
-  async check(session: string): Promise<Proof> {
-    return this.recall(session) ?? (await this.loadSession(session));
-  }
-
-  async removeExpiredSessions(): Promise<void> {
-    await this.registry.store.manager.delete(Sessions, { expiresAt: LessThan(new Date()) });
-  }
-
-  private async allianceOf(member: Member, name: string): Promise<number> {
+  private async allianceOf(member: Member, name: string | undefined): Promise<number | null> {
+    if (name === undefined) return null;
     const allianceId = this.view.findMember(name)?.id ?? 0;
     const joined = { allianceId, memberId: member.id, joinedAt: Not(IsNull()) };
     if (await this.registry.store.manager.existsBy(Allies, joined)) return allianceId;
     throw forbidden(`${member.name} is not in an alliance ${JSON.stringify(name)}`);
   }
 
-  private async resume(session: string): Promise<Caller> {
-    const proof = await this.check(session);
-    await this.view.catchUp(proof.memberVersion);
-    return { ...this.callerOf(proof), session };
-  }
-
-  private async loadSession(session: string): Promise<Proof> {
-    const [proof] = await this.registry.store.query<Proof[]>(
-      `SELECT id AS "memberId", version AS "memberVersion", alliance_id AS "allianceId", expires_at AS "expiresAt"
-       FROM sessions JOIN members ON id = member_id WHERE token_hash = $1 AND expires_at > $2
-         AND (alliance_id IS NULL OR EXISTS (SELECT FROM allies
-           WHERE alliance_id = sessions.alliance_id AND member_id = members.id AND joined_at IS NOT NULL))`,
-      [session, new Date()],
-    );
-    if (!proof) throw new QuaysideError('unauthenticated', 'The session has ended; log in again');
-    this.proofs.set(session, proof);
-    return proof;
-  }
-
-  private async admitByPassword(credential: string, address: string): Promise<Caller> {
-    const key = hashToken(this.pepper + credential);
-    let proof = this.recall(key);
-    if (!proof) {
-      const [name = '', ...password] = Buffer.from(credential, 'base64').toString().split(':');
-      const { id, version } = await this.checkPassword(name, password.join(':'), address);
-      proof = { memberId: id, memberVersion: version, expiresAt: new Date(Date.now() + sessionMs) };
-      this.proofs.set(key, proof);
+  private async byToken(token: string): Promise<Caller> {
+    if (token.startsWith(keyPrefix)) return this.byCredential(lookups.key(token), 'api-key');
+    if (this.issuer && token.includes('.')) {
+      const { subject, expiresAt: tokenExpiresAt } = await this.issuer.verify(token);
+      requireUnexpired(tokenExpiresAt);
+      return { ...this.byCredential(lookups.subject(this.issuer.url, subject), 'oidc'), tokenExpiresAt };
     }
-    return this.callerOf(proof);
+    const session = hashToken(token);
+    const proof = await this.proofs.ofSession(session);
+    await this.view.catchUp(proof.memberVersion);
+    const credential = proof.credentialId ? this.use(this.view.credential(proof.credentialId)) : undefined;
+    return { ...this.callerOf(proof, credential), session };
   }
 
-  private recall(key: string): Proof | undefined {
-    const proof = this.proofs.get(key);
-    if (!proof || proof.expiresAt.getTime() <= Date.now()) return undefined;
-    const isAheadOfView = proof.memberVersion > this.view.state.version;
-    return isAheadOfView || this.view.member(proof.memberId).version <= proof.memberVersion
-      ? proof
-      : undefined;
+  /** An API key of the named member may take the password's place, for clients that know only HTTP Basic. */
+  private async byPassword(encoded: string, address: string): Promise<Caller> {
+    const [name = '', ...parts] = Buffer.from(encoded, 'base64').toString().split(':');
+    const password = parts.join(':');
+    const key = password.startsWith(keyPrefix) ? this.view.findCredential(lookups.key(password)) : undefined;
+    if (key && key.memberId === this.view.findMember(name)?.id) return this.callerOf(key, this.use(key));
+    return this.callerOf(
+      await this.proofs.ofPassword(encoded, () => this.checkPassword(name, password, address)),
+    );
   }
 
-  private callerOf({ memberId, allianceId }: Proof): Caller {
+  private byCertificate(fingerprint: string | undefined): Caller {
+    if (fingerprint) return this.byCredential(lookups.certificate(fingerprint), 'certificate');
+    throw unauthenticated('Log in at POST /v1/sessions, and send "Authorization: Bearer TOKEN"');
+  }
+
+  private byCredential(lookup: string, kind: Credential['kind']): Caller {
+    const credential = this.use(this.view.findCredential(lookup), kind);
+    return this.callerOf(credential, credential);
+  }
+
+  private use(credential: Credential | undefined, kind = credential?.kind): Credential {
+    const noun = kind ? nouns[kind] : 'credential';
+    if (!credential) throw unauthenticated(`The ${noun} is unknown or revoked`);
+    if (statusOf(credential) !== 'active') throw unauthenticated(`The ${noun} has expired`);
+    this.used.add(credential.id);
+    return credential;
+  }
+
+  private callerOf(
+    { memberId, allianceId }: Pick<Proof, 'memberId' | 'allianceId'>,
+    credential?: Credential,
+  ): Caller {
     const { id, name, role } = this.view.member(memberId);
-    if (!allianceId) return { id, name, isAdministrator: role === 'administrator' };
+    if (!allianceId)
+      return {
+        id,
+        name,
+        isAdministrator: role === 'administrator',
+        isAuditor: role === 'auditor',
+        credential,
+      };
     const alliance = this.view.member(allianceId);
-    return { id: alliance.id, name: alliance.name, isAdministrator: false, actingMember: { id, name } };
+    return {
+      id: alliance.id,
+      name: alliance.name,
+      isAdministrator: false,
+      actingMember: { id, name },
+      credential,
+    };
   }
 }
 
+function requireUnexpired(tokenExpiresAt = Infinity): void {
+  if (tokenExpiresAt <= Date.now()) throw unauthenticated('The token has expired');
+}
+
+function unauthenticated(detail: string): QuaysideError {
+  return new QuaysideError('unauthenticated', detail);
+}
+
 function wrongPassword(): QuaysideError {
-  return new QuaysideError('unauthenticated', 'The name or password is wrong');
+  return unauthenticated('The name or password is wrong');
 }

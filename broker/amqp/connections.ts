@@ -1,9 +1,10 @@
 import { type ChannelModel, connect } from 'amqplib';
 import type { Log } from '../../platform/log.js';
-import { type QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
+import { messageOf, type QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { ignore, within } from '../../sdk/protocol/waiting.js';
 import { brokerFault, Line, operationMs } from './line.js';
 import { reusedReads } from './socket-reads.js';
+import { tlsOptionsOf } from './tls.js';
 
 /** Well under RabbitMQ's `channel_max` of 2,047. */
 const channelsPerConnection = 500;
@@ -23,6 +24,8 @@ export class ConnectionPool {
   private connecting: Promise<void> | undefined;
   private node: number;
   private closed = false;
+  /** Why the latest attempt to connect failed. Only a change is logged. */
+  private obstacle: string | undefined;
   private connectedAt = performance.now();
 
   constructor(
@@ -88,11 +91,15 @@ export class ConnectionPool {
     for (let tried = 0; tried < this.urls.length && !this.closed; tried++) {
       try {
         await this.connectTo(new URL(this.urls[this.node++ % this.urls.length] ?? ''));
+        this.obstacle = undefined;
         return;
       } catch (error) {
         failure = error;
       }
     }
+    const cause = messageOf(failure);
+    if (cause !== this.obstacle && !this.closed) this.log.warn('Cannot connect to RabbitMQ', { cause });
+    this.obstacle = cause;
     throw unavailable('RabbitMQ cannot be reached', failure);
   }
 
@@ -107,6 +114,7 @@ export class ConnectionPool {
       signal: cut.signal,
       clientProperties,
       ...reusedReads(),
+      ...(await tlsOptionsOf(url)),
     };
     const model = await connect(url.href, options);
     const connection: Connection = { model, lines: new Set(), opening: 0, cut };

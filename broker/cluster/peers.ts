@@ -2,7 +2,7 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { SocketDoor } from '../../platform/http/listener.js';
 import { type Log, publicError } from '../../platform/log.js';
 import type { Contents } from '../../sdk/protocol/batch.js';
-import { hasCode, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
+import { hasCode, messageOf, QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { Link, type Payload } from '../../sdk/protocol/link.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import type { GatewayAddress } from './presence.js';
@@ -21,6 +21,7 @@ export class Peers {
     private readonly self: GatewayAddress,
     private readonly secretKey: string,
     private readonly log: Log,
+    private readonly ca?: string[],
   ) {}
 
   readonly door: SocketDoor = (request) => {
@@ -75,13 +76,19 @@ export class Peers {
   private linkTo(gateway: GatewayAddress): Promise<Link> {
     let link = this.links.get(gateway.id);
     if (!link) {
-      link = Link.open(new URL(peerPath, gateway.address), this.tokenFor(gateway)).catch((error: unknown) => {
-        const hint = hasCode(error, 'unauthenticated')
-          ? 'It has restarted, or has another secret key'
-          : undefined;
-        this.log.warn('Cannot reach another gateway', { address: gateway.address, hint });
-        throw unavailable('The gateway that is in charge cannot be reached', error);
-      });
+      link = Link.open(new URL(peerPath, gateway.address), this.tokenFor(gateway), { ca: this.ca }).catch(
+        (error: unknown) => {
+          const hint = hasCode(error, 'unauthenticated')
+            ? 'It has restarted, or has another secret key'
+            : undefined;
+          this.log.warn('Cannot reach another gateway', {
+            address: gateway.address,
+            cause: messageOf(error),
+            hint,
+          });
+          throw unavailable('The gateway that is in charge cannot be reached', error);
+        },
+      );
       this.links.set(gateway.id, link);
       void link.then((open) => open.ended, ignore).then(() => this.links.delete(gateway.id));
     }

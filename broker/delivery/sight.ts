@@ -1,5 +1,6 @@
 /* The entitlement rule, for one message that is asked for by its id. */
 import type { Filtering } from '../../admin-service/registry/filters.js';
+import { moderates } from '../../admin-service/registry/rights.js';
 import type { Reader } from '../../admin-service/registry/view.js';
 import { gatesFor, looksBeyondType } from '../../extensions/filtering/rules.js';
 import type { Candidate } from '../../extensions/filtering/sieve.js';
@@ -28,15 +29,17 @@ interface Offer {
 }
 
 /**
- * How much of a message a member may see: its sender, the owner while it is held or relayed, and, as far as its present right to
- * read goes, a reader that it went to or that finds it in the history. Being an administrator does not count.
+ * How much of a message a member may see: its sender, a moderator while it is held, the owner while it is relayed,
+ * and, as far as its present right to read goes, a reader that it went to or that finds it in the history.
+ * Being an administrator does not count.
  */
 export async function sightOf(core: Core, memberId: number, found: Found): Promise<Sight> {
   const { entry } = found;
   core.presence.requireFresh();
   if (entry.senderId === memberId) return 'whole';
-  if (entry.status === 'held' || entry.status === 'relayed')
-    return core.view.channel(entry.channelId).ownerId === memberId ? 'whole' : 'nothing';
+  const channel = core.view.channel(entry.channelId);
+  if (entry.status === 'held') return moderates(channel, memberId) ? 'whole' : 'nothing';
+  if (entry.status === 'relayed') return channel.ownerId === memberId ? 'whole' : 'nothing';
   const reader = addressedReader(core, memberId, found);
   if (!reader) return 'nothing';
   const offers = await offersTo(core.database, reader, found);

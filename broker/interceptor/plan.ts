@@ -1,3 +1,4 @@
+import { moderatorsOf } from '../../admin-service/registry/rights.js';
 import type { Chain } from '../../admin-service/extensions/chains.js';
 import type { Channel } from '../../admin-service/registry/entities.js';
 import type { Reader } from '../../admin-service/registry/view.js';
@@ -73,7 +74,6 @@ export class ChannelPlan {
   }
 
   get postings(): Posting[] {
-    const to = { memberId: this.channel.ownerId };
     const heldNotices = [...this.held].flatMap(([sender, tally]) =>
       tally.postings((about) => ({
         type: 'quayside.message.held',
@@ -82,7 +82,9 @@ export class ChannelPlan {
     );
     return [
       ...this.rejections,
-      ...heldNotices.map((posting) => ({ ...posting, to })),
+      ...heldNotices.flatMap(({ notice }) =>
+        moderatorsOf(this.channel).map((memberId) => ({ to: { memberId }, notice })),
+      ),
       ...this.aftermath.postings,
     ];
   }

@@ -14,11 +14,15 @@ export interface Ending {
   status: 'rejected' | 'withdrawn' | 'expired';
   by: string;
   reason: string;
+  /** The owner or deputy who rejected them. */
+  moderator?: string;
 }
 
 export interface Selection {
   ids?: string[];
   senderId?: number;
+  /** A sender whose messages are left out. */
+  notFrom?: number;
   /** Those whose time has run out, whether approved or not. */
   expired?: true;
   /** Also those that are approved, but wait behind one that is not, or for their time or turn. */
@@ -59,15 +63,16 @@ export async function decideHeld(
   channel: Channel,
   selection: Selection,
   decision: 'approve' | Ending,
+  moderator?: string,
 ): Promise<number> {
   const isOpen = selection.evenApproved ? isUnpublished : 'due_at IS NULL AND NOT approved';
   // Fixed first, so that "all" never includes a message that came after the owner had looked.
   const rows = await database.query<{ position: number }>(
     `SELECT position FROM pending WHERE channel_id = $1 AND ${isOpen}
        AND ($2::text[] IS NULL OR message_id = ANY ($2)) AND ($3::integer IS NULL OR sender_id = $3)
-       AND ($4::bigint IS NULL OR expires_at <= $4)
+       AND ($4::bigint IS NULL OR expires_at <= $4) AND sender_id IS DISTINCT FROM $5
      ORDER BY position`,
-    [channel.id, selection.ids, selection.senderId, selection.expired && Date.now()],
+    [channel.id, selection.ids, selection.senderId, selection.expired && Date.now(), selection.notFrom],
   );
   let count = 0;
   for (let start = 0; start < rows.length; start += perTransaction) {
@@ -84,8 +89,12 @@ export async function decideHeld(
               positions,
               chains.on(channel.id).traits.perSecond !== undefined,
             )
-          : await end(sql, channel, decision, chosen, positions);
-      await record(sql, chains.on(channel.id).recorders, verdicts);
+          : await end(sql, channel, { ...decision, moderator }, chosen, positions);
+      await record(
+        sql,
+        chains.on(channel.id).recorders,
+        verdicts.map((verdict) => ({ ...verdict, moderator })),
+      );
       await releaseApproved(sql, channel.id, [...new Set(verdicts.map(({ senderId }) => senderId))]);
       return verdicts.length;
     });
@@ -186,6 +195,9 @@ export function endingNotice(
 ): Notice {
   const body = { channel: channel.name, ...about, reason: ending.reason };
   return ending.status === 'rejected'
-    ? { type: 'quayside.message.rejected', body: { ...body, rejectedBy: ending.by } }
+    ? {
+        type: 'quayside.message.rejected',
+        body: { ...body, rejectedBy: ending.by, moderator: ending.moderator },
+      }
     : { type: 'quayside.message.undelivered', body: { ...body, recipient: null, status: ending.status } };
 }

@@ -1,4 +1,5 @@
 import { filteringOf } from '../../admin-service/registry/filters.js';
+import { moderatorsOf } from '../../admin-service/registry/rights.js';
 import type { Core } from '../core.js';
 import { describeBacklog } from '../delivery/backlog.js';
 import { isAddressedToSql } from '../delivery/entitlement.js';
@@ -7,26 +8,34 @@ import { awaitScreening } from '../delivery/screening.js';
 import { longestEntry } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
 
-/** Reminds owners of messages that have been held for long, and again after each further such time. */
+/** Reminds owners and deputies of messages that have been held for long, and again after each further such time. */
 export async function remindOfHeld({ database }: Core): Promise<void> {
   await database.transaction(async (sql) => {
-    const channels = await sql.query<{ ownerId: number; channel: string; count: number; oldest: number }>(
+    const channels = await sql.query<{
+      ownerId: number;
+      deputyIds: number[];
+      channel: string;
+      count: number;
+      oldest: number;
+    }>(
       `UPDATE channel_heads SET reminded_at = now()
        FROM channels, (SELECT channel_id, count(*), min(sent_at) AS oldest FROM pending
          WHERE due_at IS NULL AND NOT approved GROUP BY channel_id) AS held
        WHERE channel_heads.channel_id = held.channel_id AND id = held.channel_id
          AND greatest(reminded_at, to_timestamp(oldest / 1000.0)) < now() - remind_after_seconds * interval '1 s'
-       RETURNING owner_id AS "ownerId", name AS channel, held.count, oldest`,
+       RETURNING owner_id AS "ownerId", deputy_ids AS "deputyIds", name AS channel, held.count, oldest`,
     );
     await postNotices(
       sql,
-      channels.map(({ ownerId, channel, count, oldest }) => ({
-        to: { memberId: ownerId },
-        notice: {
-          type: 'quayside.message.held-reminder',
-          body: { channel, count, oldestSentAt: new Date(oldest).toISOString() },
-        },
-      })),
+      channels.flatMap(({ channel, count, oldest, ...moderators }) =>
+        moderatorsOf(moderators).map((memberId) => ({
+          to: { memberId },
+          notice: {
+            type: 'quayside.message.held-reminder',
+            body: { channel, count, oldestSentAt: new Date(oldest).toISOString() },
+          },
+        })),
+      ),
     );
   });
 }

@@ -4,9 +4,20 @@ import { limits } from '../../sdk/protocol/limits.js';
 const harmless = new Set([
   ...['name', 'names', 'member', 'members', 'owner', 'sender', 'channel', 'resource'],
   ...['id', 'ids', 'kind', 'right', 'role', 'moderation', 'reason', 'since', 'form'],
+  ...['subject', 'identifier'],
 ]);
 /** What an answer adds to its request: which thing was made or decided, and how many. */
-const telling = new Set(['id', 'name', 'version', 'kind', 'member', 'channel', 'right', 'count']);
+const telling = new Set([
+  'id',
+  'name',
+  'version',
+  'kind',
+  'member',
+  'channel',
+  'right',
+  'count',
+  'identifier',
+]);
 
 const withheld = '(withheld)';
 const mostItems = 32;

@@ -109,6 +109,7 @@ class Recorder {
       startedAt: new Date().toISOString(),
       member: caller?.name ?? claimed ?? null,
       actingMember: caller?.actingMember?.name,
+      credential: caller?.credential && String(caller.credential.id),
       address: request.ip?.slice(0, 64) ?? '',
       channel: typeof channel === 'string' ? (directory.channel(channel)?.name ?? channel) : undefined,
       params: given,

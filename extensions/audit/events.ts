@@ -22,7 +22,7 @@ export type Form = (typeof forms)[number];
 /** One verdict on a run of one sender's messages. */
 export interface VerdictEvent extends Pick<
   Recorded,
-  'status' | 'sender' | 'stream' | 'number' | 'sequence' | 'by' | 'reason'
+  'status' | 'sender' | 'stream' | 'number' | 'sequence' | 'by' | 'moderator' | 'reason'
 > {
   kind: 'verdict';
   sentAt: string;

@@ -90,12 +90,13 @@ function entriesOf(channel: string, { record, contents }: StoredRecord): api.Aud
   if (record.kind !== 'verdict')
     return [{ ...about, status: record.kind, by: record.by, id: 'id' in record ? record.id : undefined }];
 
-  const { status, by, sender, sentAt, sequence, redriven } = record;
+  const { status, by, moderator, sender, sentAt, sequence, redriven } = record;
   const stamps = { ...runOf(record), sender, senderId: 0, sentAt: Date.parse(sentAt) };
   return slotsOf(record, contents).map(({ received, changed }, index) => ({
     ...about,
     status,
     by,
+    moderator,
     ...describeMessage(channel, stamps, index, sentAt),
     sequence: sequence && sequence + index,
     redriven,

@@ -68,6 +68,7 @@ function describe(verdict: Recorded, contents?: VerdictEvent['contents']): strin
     kind: 'verdict',
     status,
     by,
+    moderator: verdict.moderator,
     reason: guarded === undefined ? verdict.reason : undefined,
     reasonSha256: guarded && hash('sha256', guarded),
     sender,

@@ -12,7 +12,11 @@ import { Visit } from './visit.js';
 
 export interface ApplicationOptions {
   routes: Route[];
-  authenticate: (authorization: string | undefined, address: string) => Promise<Caller>;
+  authenticator: {
+    authenticate(request: Request, address: string): Promise<Caller>;
+    /** Calls back when the caller's session or credential ends, and returns how to stop. */
+    watch(caller: Caller, onEnd: () => void): () => void;
+  };
   trustedProxies: string[];
   stopping: AbortSignal;
   log: Log;
@@ -74,7 +78,7 @@ function serve(
     const checkCall = async (): Promise<Record<'params' | 'query' | 'body', unknown>> => {
       if (route.method !== 'get') refuseBorrowedPassword(request);
       if (route.access !== 'anyone')
-        caller = await options.authenticate(request.headers.authorization, request.ip ?? '');
+        caller = await options.authenticator.authenticate(request, request.ip ?? '');
       visit.member = caller?.name;
       if (route.access === 'administrator' && !caller?.isAdministrator) {
         throw new QuaysideError('forbidden', 'Only an administrator may do this');
@@ -92,7 +96,7 @@ function serve(
       throw error;
     });
     visit.params = input.params;
-    const signal = (): AbortSignal => whileWanted(response, options.stopping);
+    const signal = (): AbortSignal => whileWanted(response, caller, options);
     const { status, body } = await route.handle({ ...input, caller, request, response, signal });
     if (body instanceof OtherBody) response.status(status).set(body.content.headers).end(body.content.body);
     else if (route.responses[status] === 'nothing') response.status(status).end();
@@ -114,12 +118,18 @@ function queryOf(request: Request): object {
   return { ...request.query };
 }
 
-function whileWanted(response: Response, stopping: AbortSignal): AbortSignal {
+function whileWanted(
+  response: Response,
+  caller: Caller | undefined,
+  { authenticator, stopping }: ApplicationOptions,
+): AbortSignal {
   const wanted = new AbortController();
   const abort = (): void => {
     stopping.removeEventListener('abort', abort);
+    unwatch?.();
     wanted.abort();
   };
+  const unwatch = caller && authenticator.watch(caller, abort);
   stopping.addEventListener('abort', abort);
   response.once('close', abort);
   if (stopping.aborted || response.closed) abort();

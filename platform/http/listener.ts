@@ -6,12 +6,15 @@ import {
   type Server,
   type ServerResponse,
 } from 'node:http';
+import { createServer as createSecureServer, Server as SecureServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
+import { isDeepStrictEqual } from 'node:util';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { invalid, messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import { KiB, limits } from '../../sdk/protocol/limits.js';
 import { ignore, pause } from '../../sdk/protocol/waiting.js';
 import { type Log, publicError } from '../log.js';
+import type { ListenerContext } from '../tls.js';
 import { problemDocument, problemType, refuseConnection } from './problem.js';
 
 const maxHeaderSize = 64 * KiB;
@@ -33,7 +36,10 @@ export class Listener {
     response.end(JSON.stringify(problemDocument(unavailable('The gateway is starting'))));
   };
 
-  constructor(private readonly log: Log) {
+  constructor(
+    private readonly log: Log,
+    private tls?: ListenerContext,
+  ) {
     // No limit on a request's whole time, as an attachment may take hours; a silent connection is still closed.
     const options = {
       maxHeaderSize,
@@ -41,7 +47,11 @@ export class Listener {
       headersTimeout: 30_000,
       keepAliveTimeout: 75_000,
     };
-    this.server = createServer(options, (request, response) => {
+    // A certificate is asked for, but whether one is needed, and this one will do, is for the Authenticator to say.
+    const handshake = { requestCert: Boolean(tls?.ca), rejectUnauthorized: false, handshakeTimeout: 30_000 };
+    this.server = tls ? createSecureServer({ ...options, ...tls, ...handshake }) : createServer(options);
+    this.server.prependListener('tlsClientError', (_error, transport: Socket) => transport.destroy());
+    this.server.on('request', (request, response) => {
       if (!this.server.listening) response.setHeader('connection', 'close');
       this.latestResponses.set(request.socket, response);
       this.answering++;
@@ -64,6 +74,18 @@ export class Listener {
       throw new Error(`Cannot listen on QUAYSIDE_HOST and QUAYSIDE_PORT: ${messageOf(cause)}`, { cause });
     }
     return (this.server.address() as AddressInfo).port;
+  }
+
+  get context(): ListenerContext | undefined {
+    return this.tls;
+  }
+
+  /** New connections get the new certificate, and open ones go on. */
+  renew(tls: ListenerContext): void {
+    if (!(this.server instanceof SecureServer) || isDeepStrictEqual(tls, this.tls)) return;
+    this.server.setSecureContext(tls);
+    this.tls = tls;
+    this.log.info('The TLS certificate was reloaded');
   }
 
   serve(application: RequestListener, doors: Record<string, SocketDoor>): void {
@@ -132,6 +154,6 @@ export class Listener {
       if (index % 2 === 0 && name.toLowerCase() !== 'upgrade') lines.push(`${name}: ${all[index + 1] ?? ''}`);
     });
     transport.unshift(Buffer.concat([Buffer.from(`${lines.join('\r\n')}\r\n\r\n`, 'latin1'), head]));
-    this.server.emit('connection', transport.off('error', ignore));
+    this.server.emit(this.tls ? 'secureConnection' : 'connection', transport.off('error', ignore));
   }
 }

@@ -18,8 +18,17 @@ export function describeApi(routes: Route[]): object {
     components: {
       schemas: { Problem: ProblemDocument },
       securitySchemes: {
-        token: { type: 'http', scheme: 'bearer' },
-        password: { type: 'http', scheme: 'basic' },
+        token: {
+          type: 'http',
+          scheme: 'bearer',
+          description: "A session's token, an API key or an OIDC token",
+        },
+        password: {
+          type: 'http',
+          scheme: 'basic',
+          description: "A member's name, and its password or an API key",
+        },
+        certificate: { type: 'mutualTLS' },
       },
     },
   };
@@ -30,8 +39,10 @@ function describeOperation(route: Route): object {
   return {
     operationId: route.operationId,
     summary: route.summary,
-    ...(route.access === 'administrator' && { description: 'For administrators only.' }),
-    security: route.access === 'anyone' ? [] : [{ token: [] }, { password: [] }],
+    ...(route.access === 'administrator' && {
+      description: `For administrators ${route.method === 'get' ? 'and auditors' : 'only'}.`,
+    }),
+    security: route.access === 'anyone' ? [] : [{ token: [] }, { password: [] }, { certificate: [] }],
     parameters: [
       ...parameterNames(route.path).map((name) => ({
         name,

@@ -1,13 +1,20 @@
 import type { Request, Response } from 'express';
 import type { Static, TObject, TSchema } from 'typebox';
+import type { Credential } from '../../sdk/protocol/api/credentials.js';
 import type { HttpContent } from '../../sdk/protocol/cloudevents.js';
 
 export interface Caller {
   id: number;
   name: string;
+  /** In a GET, which changes nothing, an auditor counts as one too. */
   isAdministrator: boolean;
-  /** The hash of the session's token; absent when the request carried a password instead. */
+  isAuditor?: boolean;
+  /** The hash of the session's token, if the request carried one. */
   session?: string;
+  /** What the caller showed in place of a password, now or when it opened the session. */
+  credential?: Pick<Credential, 'kind' | 'name'> & { id: number };
+  /** The end of the OIDC token that the request carried. */
+  tokenExpiresAt?: number;
   /** The member who acts, when the caller is an alliance. */
   actingMember?: { id: number; name: string };
 }
@@ -26,7 +33,7 @@ export interface Call<Path, Allowed, Query extends TSchema, Body extends TSchema
   body: Static<Body>;
   request: Request;
   response: Response;
-  /** Aborts when the client goes away or the gateway stops. */
+  /** Aborts when the client goes away, its session or credential ends, or the gateway stops. */
   signal: () => AbortSignal;
 }
 

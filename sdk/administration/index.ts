@@ -3,6 +3,8 @@ import { Alliances } from './alliances.js';
 import { Audit } from './audit.js';
 import { Cases } from './cases.js';
 import { Channels } from './channels.js';
+import { MemberCredentials } from './credentials.js';
+import { Deputies } from './deputies.js';
 import { Extensions } from './extensions.js';
 import { Feeds } from './feeds.js';
 import { Members, Policies } from './members.js';
@@ -15,6 +17,8 @@ import { Webhooks } from './webhooks.js';
 /** The calls that need a session and nothing more. */
 export class Administration {
   readonly members: Members;
+  readonly credentials: MemberCredentials;
+  readonly deputies: Deputies;
   readonly policy: Policies;
   readonly channels: Channels;
   readonly subscriptions: Subscriptions;
@@ -30,6 +34,8 @@ export class Administration {
 
   constructor(session: Session) {
     this.members = new Members(session);
+    this.credentials = new MemberCredentials(session);
+    this.deputies = new Deputies(session);
     this.policy = new Policies(session);
     this.channels = new Channels(session);
     this.subscriptions = new Subscriptions(session);

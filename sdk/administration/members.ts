@@ -20,6 +20,15 @@ export class Members {
     return this.session.call('POST', path`/v1/members/${name}/invitation`, { signal });
   }
 
+  /** For administrators. The last one cannot step down. */
+  setRole(name: string, role: api.Role, { force, signal }: ForceOptions = {}): Promise<api.Member> {
+    return this.session.call('PUT', path`/v1/members/${name}/role`, {
+      json: { role },
+      query: { force },
+      signal,
+    });
+  }
+
   unregister(name: string, { force, signal }: ForceOptions = {}): Promise<void> {
     return this.session.call('DELETE', path`/v1/members/${name}`, { query: { force }, signal });
   }
@@ -28,7 +37,7 @@ export class Members {
     return this.session.call('GET', path`/v1/members/${name}`, { signal });
   }
 
-  list(options?: CallOptions): AsyncIterable<api.Member> {
+  list(options?: CallOptions & { search?: string }): AsyncIterable<api.Member> {
     return this.session.list('/v1/members', options);
   }
 

@@ -1,5 +1,5 @@
 import { connect, isIP, type OnReadOpts, type Socket, type TcpNetConnectOpts } from 'node:net';
-import { connect as connectSecurely } from 'node:tls';
+import { connect as connectSecurely, type SecureContextOptions } from 'node:tls';
 import { KiB } from './limits.js';
 
 /** Shared by all sockets, since what is read into it is copied at once. */
@@ -20,7 +20,7 @@ export class FrameReads {
 
   constructor(private readonly largestFrame: number) {}
 
-  connect(url: URL, { host = '', port, timeout }: TcpNetConnectOpts): Socket {
+  connect(url: URL, { host = '', port, timeout }: TcpNetConnectOpts, tls?: SecureContextOptions): Socket {
     const onread: OnReadOpts = {
       buffer: () => this.frame?.subarray(this.filled) ?? scratch,
       callback: (length) => {
@@ -32,7 +32,7 @@ export class FrameReads {
     const options = { host, port, timeout, onread };
     const isSecure = /^(https|wss):/.test(url.protocol);
     const socket = isSecure
-      ? connectSecurely({ ...options, servername: isIP(host) ? '' : host })
+      ? connectSecurely({ ...tls, ...options, servername: isIP(host) ? '' : host })
       : connect(options);
     return socket;
   }

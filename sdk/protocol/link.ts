@@ -1,4 +1,5 @@
 import type { createConnection, Socket, TcpNetConnectOpts } from 'node:net';
+import type { SecureContextOptions } from 'node:tls';
 import { WebSocket } from 'ws';
 import type { Contents } from './batch.js';
 import { type Problem, QuaysideError, unavailable } from './errors.js';
@@ -60,11 +61,11 @@ export class Link {
     });
   }
 
-  static open(url: URL, token: string): Promise<Link> {
+  static open(url: URL, token: string, tls?: SecureContextOptions): Promise<Link> {
     const reads = new FrameReads(largestAnswer);
     const socket = new WebSocket(url, {
       createConnection: ((options: TcpNetConnectOpts) =>
-        reads.connect(url, options)) as typeof createConnection,
+        reads.connect(url, options, tls)) as typeof createConnection,
       headers: { authorization: `Bearer ${token}` },
       handshakeTimeout: 3000,
       maxPayload: largestAnswer,

@@ -3,6 +3,7 @@ import type { WebhooksNotices } from './api/webhooks.js';
 import type { FeedsNotices } from './api/feeds.js';
 import type { FiltersNotices } from './api/filters.js';
 import type { AlliancesNotices } from './api/alliances.js';
+import type { CredentialsNotices } from './api/credentials.js';
 import type { RecipientStatus } from './api/messages.js';
 import type { ProcessNotices } from './api/process.js';
 import type { Failure } from './exchange.js';
@@ -24,6 +25,7 @@ interface AboutMessages {
 /** The JSON body of each type of message that the gateway itself sends. */
 export interface Notices
   extends
+    CredentialsNotices,
     FeedsNotices,
     FiltersNotices,
     RouterNotices,
@@ -39,7 +41,7 @@ export interface Notices
   'quayside.channel.handed-over': { channel: string; from: string; to: string; by: string };
   'quayside.message.held': AboutMessages & { sender: string };
   'quayside.message.held-reminder': { channel: string; count: number; oldestSentAt: string };
-  'quayside.message.rejected': AboutMessages & { rejectedBy: string; reason: string };
+  'quayside.message.rejected': AboutMessages & { rejectedBy: string; moderator?: string; reason: string };
   /** `recipient` is null for messages that ended while they were held. */
   'quayside.message.undelivered': AboutMessages & {
     recipient: string | null;

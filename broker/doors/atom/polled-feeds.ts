@@ -1,9 +1,9 @@
 /* The feeds that publishers have the gateway poll, as they set them and see them. */
 import type { Sql } from '../../../platform/database.js';
+import { readAuthorities } from '../../../platform/pem.js';
 import type { PolledFeed, PolledFeedSettings } from '../../../sdk/protocol/api/feeds.js';
 import { invalid } from '../../../sdk/protocol/errors.js';
 import type { Core } from '../../core.js';
-import { readAuthorities } from '../webhooks/certificates.js';
 
 export interface FeedOwner {
   memberId: number;

@@ -1,6 +1,6 @@
 import type { Channel } from '../../../admin-service/registry/entities.js';
 import { notFound } from '../../../admin-service/registry/names.js';
-import { requireOneOf, requireOwner } from '../../../admin-service/registry/rights.js';
+import { forbidden, moderates, moderatorsOf, requireOneOf } from '../../../admin-service/registry/rights.js';
 import { type Caller, route, type Route } from '../../../platform/http/route.js';
 import { jsonBody } from '../../../platform/json-body.js';
 import { loadPage } from '../../../platform/paging.js';
@@ -8,45 +8,67 @@ import { Input, PageOf, Paging, Reason } from '../../../sdk/protocol/api/common.
 import * as api from '../../../sdk/protocol/api/messages.js';
 import { describeMessage } from '../../../sdk/protocol/envelope.js';
 import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
-import { decideHeld, type Ending, findHeld, isDue, listHeld } from '../../journal/held.js';
+import { decideHeld, findHeld, isDue, listHeld, type Selection } from '../../journal/held.js';
 import { type PendingRow, stampsOf } from '../../journal/pending.js';
 import { track } from '../../journal/tracking.js';
 import type { DoorServices } from '../services.js';
 import { awaitVerdict, requireMessage } from './tracking.js';
+
+type Verb = 'approve' | 'reject';
 
 const base = '/v1/channels/{channel}/held';
 
 export function heldRoutes(services: DoorServices): Route[] {
   const { database, presence, view } = services;
 
-  function owned(caller: Caller, name: string): Channel {
+  function moderated(caller: Caller, name: string): Channel {
     presence.requireFresh();
     const channel = view.channelNamed(name);
-    requireOwner(caller, channel);
+    if (!moderates(channel, caller.id))
+      throw forbidden(`Only the owner of ${channel.name} or a deputy may do this`);
     return channel;
   }
 
-  function decisionRoutes(verb: 'approve' | 'reject'): Route[] {
-    const decision = (reason = 'The owner gave no reason'): 'approve' | Ending => {
-      return verb === 'approve' ? verb : { status: 'rejected', by: 'moderation', reason };
-    };
+  /** A deputy does not decide on its own messages. */
+  function decide(
+    caller: Caller,
+    channel: Channel,
+    selection: Selection,
+    verb: Verb,
+    given?: string,
+  ): Promise<number> {
+    const isOwner = caller.id === channel.ownerId;
+    const reason = given ?? `The ${isOwner ? 'owner' : 'deputy'} gave no reason`;
+    const decision = verb === 'approve' ? verb : ({ status: 'rejected', by: 'moderation', reason } as const);
+    return decideHeld(
+      services,
+      channel,
+      { ...selection, notFrom: isOwner ? undefined : caller.id },
+      decision,
+      caller.name,
+    );
+  }
+
+  function decisionRoutes(verb: Verb): Route[] {
     return [
       route(
         {
           method: 'post',
           path: `${base}/{id}/${verb}`,
           operationId: `${verb}Held`,
-          summary: `Decide to ${verb} a held message (owner); one that is approved waits for its sender's earlier ones`,
+          summary: `Decide to ${verb} a held message (owner or deputy); one that is approved waits for its sender's earlier ones`,
           access: 'member',
           body: Reason,
           responses: { 200: api.Tracking },
         },
         async ({ caller, params: { id, ...params }, body }) => {
-          const channel = owned(caller, params.channel);
-          const count = await decideHeld(services, channel, { ids: [id] }, decision(body.reason));
+          const channel = moderated(caller, params.channel);
+          const count = await decide(caller, channel, { ids: [id] }, verb, body.reason);
           if (await isDue(database, id)) await awaitVerdict(services, id, 2000);
           const found = await requireMessage(services, id);
           if (found.entry.channelId !== channel.id) throw notFound('held message', id);
+          if (count === 0 && found.entry.status === 'held' && found.entry.senderId === caller.id)
+            throw forbidden('A deputy does not decide on its own messages');
           if (count === 0) throw new QuaysideError('conflict', 'The message does not await a decision');
           return { status: 200, body: await track(services, id, found) };
         },
@@ -56,19 +78,19 @@ export function heldRoutes(services: DoorServices): Route[] {
           method: 'post',
           path: `${base}/${verb}`,
           operationId: `${verb}ManyHeld`,
-          summary: `Decide to ${verb} the held messages with the given ids, or of one sender, or all (owner)`,
+          summary: `Decide to ${verb} the held messages with the given ids, or of one sender, or all (owner or deputy)`,
           access: 'member',
           body: api.HeldSelection,
           responses: { 200: api.Affected },
         },
         async ({ caller, params, body: { ids, sender, all, reason } }) => {
-          const channel = owned(caller, params.channel);
+          const channel = moderated(caller, params.channel);
           if (!ids && !all && sender === undefined)
             throw invalid('ids', 'is required, unless sender or all is given');
           const senderId = sender === undefined ? undefined : view.memberNamed(sender).id;
           return {
             status: 200,
-            body: { count: await decideHeld(services, channel, { ids, senderId }, decision(reason)) },
+            body: { count: await decide(caller, channel, { ids, senderId }, verb, reason) },
           };
         },
       ),
@@ -82,14 +104,14 @@ export function heldRoutes(services: DoorServices): Route[] {
         path: base,
         operationId: 'listHeld',
         summary:
-          'List the messages that await a decision, oldest first, without bodies (owner or administrator)',
+          'List the messages that await a decision, oldest first, without bodies (owner, deputy or administrator)',
         access: 'member',
         query: Paging,
         responses: { 200: PageOf(api.HeldMessage) },
       },
       async ({ caller, params, query }) => {
         const channel = view.channelNamed(params.channel);
-        requireOneOf(caller, [channel.ownerId], 'the owner');
+        requireOneOf(caller, moderatorsOf(channel), 'the owner, a deputy');
         const load = (after: number, take: number): Promise<PendingRow[]> =>
           listHeld(database, channel, after, take);
         return {
@@ -99,7 +121,7 @@ export function heldRoutes(services: DoorServices): Route[] {
             load,
             ({ position }) => position,
             // An extension's reason may quote the body, which is not for administrators.
-            (row) => present(channel, caller.id === channel.ownerId ? row : { ...row, reason: null }),
+            (row) => present(channel, moderates(channel, caller.id) ? row : { ...row, reason: null }),
           ),
         };
       },
@@ -109,13 +131,13 @@ export function heldRoutes(services: DoorServices): Route[] {
         method: 'get',
         path: `${base}/{id}`,
         operationId: 'getHeld',
-        summary: 'Show a held message with its body (owner)',
+        summary: 'Show a held message with its body (owner or deputy)',
         access: 'member',
         query: Input({ base64: api.Base64 }),
         responses: { 200: api.HeldMessageWithBody },
       },
       async ({ caller, params, query }) => {
-        const channel = owned(caller, params.channel);
+        const channel = moderated(caller, params.channel);
         const row = await findHeld(database, channel, params.id);
         if (!row) throw notFound('held message', params.id);
         return { status: 200, body: { ...present(channel, row), ...jsonBody(row.body, query.base64) } };

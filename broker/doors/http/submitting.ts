@@ -19,7 +19,7 @@ type Listed = IncomingContents & { name?: string };
 export type Posted = IncomingContents | Listed[];
 
 export interface Posting {
-  caller: Pick<Caller, 'id' | 'actingMember' | 'session'>;
+  caller: Pick<Caller, 'id' | 'actingMember' | 'session' | 'credential'>;
   channel: string;
   request: IncomingMessage;
   signal: () => AbortSignal;
@@ -42,14 +42,15 @@ const mostErrors = 100;
 export async function submitRequest(services: DoorServices, posting: Posting): Promise<SendResponse> {
   const { attachments, authenticator, intake, view } = services;
   const { caller, request } = posting;
-  const { id, actingMember, session } = caller;
+  const { id, actingMember, session, credential } = caller;
   const sender = view.member(id);
   intake.checkRight(sender, view.channelNamed(posting.channel));
   const { read = (store) => readPlain(request, sender, store) } = posting;
   const submitted = await withUploads(attachments, sender, async (store) => {
     const posted = await posting.unwrap(await read(store));
-    // The ally may have left while the body was coming in.
-    if (actingMember && session) await authenticator.check(session);
+    // While the body was coming in, the ally may have left, or the credential been revoked.
+    if (actingMember ?? credential)
+      await authenticator.check({ session: actingMember && session, credential });
     const channel = view.channelNamed(posting.channel);
     if (Array.isArray(posted))
       return submitAll(services, { sender, channel, actingMember, signal: posting.signal() }, posted);

@@ -54,7 +54,7 @@ export async function admit(
 }
 
 export function authenticate({ authenticator }: DoorServices, request: Request): Promise<Caller> {
-  return authenticator.authenticate(request.headers.authorization, request.ip ?? '');
+  return authenticator.authenticate(request, request.ip ?? '');
 }
 
 /** A UsernameToken counts exactly as the same name and password in HTTP Basic. */
@@ -63,7 +63,7 @@ async function authenticateBy(services: DoorServices, request: Request, head: En
   if (!token) return authenticate(services, request);
   const authorization = `Basic ${Buffer.from(`${token.name}:${token.password}`).toString('base64')}`;
   try {
-    return await services.authenticator.authenticate(authorization, request.ip ?? '');
+    return await services.authenticator.authenticate({ headers: { authorization } }, request.ip ?? '');
   } catch (error) {
     throw hasCode(error, 'unauthenticated') ? securityFault('FailedAuthentication', error.message) : error;
   }

@@ -1,7 +1,8 @@
+import { readAuthorities, type TlsIdentity } from '../../../platform/pem.js';
 import type { Outbound } from '../../../platform/outbound/client.js';
 import type { SecretRotation, Webhook, WebhookSettings } from '../../../sdk/protocol/api/webhooks.js';
 import { invalid } from '../../../sdk/protocol/errors.js';
-import { type ClientIdentity, describeCertificates, readAuthorities, readIdentity } from './certificates.js';
+import { describeCertificates, readIdentity } from './certificates.js';
 import { checkSecret, isInUse, type SigningSecret } from './signature.js';
 
 const defaults = { format: 'raw', timeoutSeconds: 30 } as const;
@@ -15,7 +16,7 @@ export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSecon
   secrets: SigningSecret[];
   bearerToken?: string;
   ca?: string;
-  identity?: ClientIdentity;
+  identity?: TlsIdentity;
 }
 
 /** What may be shown of an endpoint. */

@@ -47,6 +47,7 @@ export const AuditEntry = Type.Object({
   sequence: Type.Optional(Count),
   redriven: Type.Optional(Type.Boolean()),
   by: Type.Optional(Type.String()),
+  moderator: Type.Optional(Type.String({ description: 'The owner or deputy who approved or rejected it' })),
   reason: Type.Optional(Type.String()),
   received: Type.Optional(AuditedBody),
   changed: Type.Optional(AuditedBody),
@@ -71,6 +72,9 @@ export const AuditedAction = Type.Object({
   startedAt: Time,
   member: Nullable(Type.String({ description: 'Who called or, at a login, claimed to' })),
   actingMember: Type.Optional(Type.String()),
+  credential: Type.Optional(
+    Type.String({ description: 'The id of the key, certificate or OIDC subject that was used' }),
+  ),
   address: Type.String(),
   channel: Type.Optional(Type.String()),
   params: Fields,

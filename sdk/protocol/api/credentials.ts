@@ -63,8 +63,8 @@ export interface CredentialsNotices {
   'quayside.credential.issued': Credential;
   'quayside.credential.revoked': Credential & { by: string };
   'quayside.credential.expiring': Credential;
-  /** `of` is a gateway's address, or the channel of the webhook that shows the certificate. */
-  'quayside.certificate.expiring': { use: 'gateway' | 'webhook'; of: string; expiresAt: string };
+  /** `at` is a gateway's address, or the channel of the webhook that shows the certificate. */
+  'quayside.certificate.expiring': { use: 'gateway' | 'webhook'; at: string; expiresAt: string };
   'quayside.member.role-changed': { role: string; by: string };
   'quayside.deputy.appointed': { channel: string; by: string };
 }

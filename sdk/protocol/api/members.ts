@@ -3,7 +3,7 @@ import { Identifier, Input, Name, Nullable, Text, Time } from './common.js';
 
 export const shortestPassword = 12;
 
-const NewPassword = Type.String({ format: 'text', minLength: shortestPassword, maxLength: 1024 });
+export const NewPassword = Type.String({ format: 'text', minLength: shortestPassword, maxLength: 1024 });
 const GivenPassword = Type.String({ format: 'text', maxLength: 1024 });
 const Quota = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
 const Rate = Type.Integer({ minimum: 1, maximum: 1_000_000_000 });
@@ -15,15 +15,23 @@ export const Credentials = Input({
 });
 export type Credentials = Static<typeof Credentials>;
 
+export const Exchange = Input({ actingAs: Credentials.properties.actingAs });
+
 export const Session = Type.Object({ token: Type.String(), expiresAt: Time });
 export type Session = Static<typeof Session>;
 
 export const Quotas = Type.Object({ channels: Quota, messagesPerSecond: Rate, storageBytes: Quota });
 export type Quotas = Static<typeof Quotas>;
 
+export const roles = ['user', 'administrator', 'auditor'] as const;
+export const Role = Type.Enum([...roles]);
+export type Role = Static<typeof Role>;
+
+export const RoleChange = Input({ role: Role });
+
 export const Member = Type.Object({
   name: Type.String(),
-  role: Type.Enum(['user', 'administrator', 'alliance']),
+  role: Type.Enum([...roles, 'alliance']),
   status: Type.Enum(['invited', 'active']),
   registeredAt: Time,
   /** Shown to the member itself and to administrators. */
@@ -38,7 +46,9 @@ export const OwnMember = Type.Object({
   ),
 });
 
-export const NewMember = Input({ name: Name, password: Type.Optional(NewPassword) });
+const newcomer = { name: Name, password: Type.Optional(NewPassword) };
+
+export const NewMember = Input({ ...newcomer, role: Type.Optional(Role) });
 export type NewMember = Static<typeof NewMember>;
 
 export const Invitation = Type.Object({ invitation: Type.String(), invitationExpiresAt: Time });
@@ -59,7 +69,7 @@ export const InvitationAcceptance = Input({ invitation: Identifier, password: Ne
 
 export const PasswordChange = Input({ currentPassword: GivenPassword, password: NewPassword });
 
-export const RegistrationRequest = Input({ ...NewMember.properties, note: Type.Optional(Text) });
+export const RegistrationRequest = Input({ ...newcomer, note: Type.Optional(Text) });
 export type RegistrationRequest = Static<typeof RegistrationRequest>;
 
 export const Policy = Type.Object({
