@@ -62,6 +62,8 @@ export interface RunningGateway {
   url: string;
   /** Aborts, with the reason, if the database is restored under the gateway. It then delivers nothing more. */
   superseded: AbortSignal;
+  /** Before `stop`: takes no new connections, and sends HTTP clients elsewhere without failing a request. */
+  retire(): Promise<void>;
   /** Finishes what is under way, then lets go of everything. It can be called twice. */
   stop(): Promise<void>;
 }
@@ -87,6 +89,7 @@ export async function startGateway(
     return {
       url: urlAt(settings.host),
       superseded: core.presence.continuity.broken,
+      retire: () => listener.retire(),
       stop: () => teardown.run(),
     };
   } catch (error) {

@@ -12,6 +12,7 @@ export async function serve(): Promise<void> {
   log.info('The gateway is listening', { url: gateway.url });
   if (!gateway.superseded.aborted) await once(AbortSignal.any([stop, gateway.superseded]), 'abort');
   log.info('The gateway is draining');
+  await gateway.retire();
   await gateway.stop();
   log.info('The gateway has stopped');
   gateway.superseded.throwIfAborted();

@@ -7,17 +7,23 @@ import {
   type ServerResponse,
 } from 'node:http';
 import { createServer as createSecureServer, Server as SecureServer } from 'node:https';
-import type { AddressInfo, Socket } from 'node:net';
+import { type AddressInfo, Server as TcpServer, type Socket } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { invalid, messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import { KiB, limits } from '../../sdk/protocol/limits.js';
-import { ignore, pause } from '../../sdk/protocol/waiting.js';
+import { Bell, ignore, pause } from '../../sdk/protocol/waiting.js';
 import { type Log, publicError } from '../log.js';
 import type { ListenerContext } from '../tls.js';
 import { problemDocument, problemType, refuseConnection } from './problem.js';
 
 const maxHeaderSize = 64 * KiB;
+/** A plain balancer sends requests as soon as the port is open, so they wait this long for the gateway to start. */
+const startMs = 10_000;
+const probePaths = ['/healthz', '/readyz'];
+/** How long a retiring gateway gives clients that have lately used a connection to use it once more. */
+const farewellMs = 1000;
+const latelyMs = 10_000;
 
 /** Checks a request for a WebSocket, and returns what to do with the socket once it is open. */
 export type SocketDoor = (
@@ -30,6 +36,8 @@ export class Listener {
   private readonly sockets = new WebSocketServer({ noServer: true, maxPayload: limits.frameBytes });
   private readonly latestResponses = new WeakMap<Socket, ServerResponse>();
   private answering = 0;
+  private answeredAt = -Infinity;
+  private starting: Bell | undefined = new Bell();
   private doors: Record<string, SocketDoor> = {};
   private application: RequestListener = (_request, response) => {
     response.writeHead(503, { 'content-type': problemType, 'retry-after': '1' });
@@ -55,8 +63,14 @@ export class Listener {
       if (!this.server.listening) response.setHeader('connection', 'close');
       this.latestResponses.set(request.socket, response);
       this.answering++;
-      response.once('close', () => this.answering--);
-      this.application(request, response);
+      response.once('close', () => {
+        this.answering--;
+        this.answeredAt = performance.now();
+      });
+      const answer = (): void => this.application(request, response);
+      if (this.starting && !probePaths.includes(request.url ?? ''))
+        void this.starting.next(startMs).then(answer);
+      else answer();
     });
     this.server.setTimeout(120_000);
     this.server.on('clientError', (error, transport) => this.refuseUnparsed(error, transport as Socket));
@@ -66,7 +80,7 @@ export class Listener {
     );
   }
 
-  /** Returns the port. Requests are answered 503 until `serve` is called. */
+  /** Returns the port. Until `serve` is called, requests wait for a while, and are then answered 503. */
   async open(host: string, port: number): Promise<number> {
     try {
       await once(this.server.listen({ host, port, backlog: 4096 }), 'listening');
@@ -91,6 +105,17 @@ export class Listener {
   serve(application: RequestListener, doors: Record<string, SocketDoor>): void {
     this.application = application;
     this.doors = doors;
+    this.starting?.ring();
+    this.starting = undefined;
+  }
+
+  /**
+   * Takes no new connections, and ends the open ones with their next answer. To close one that is idle, as `drain`
+   * does, would fail a request that is just being written to it.
+   */
+  async retire(): Promise<void> {
+    TcpServer.prototype.close.call(this.server);
+    if (this.answering > 0 || performance.now() - this.answeredAt < latelyMs) await pause(farewellMs);
   }
 
   /** Takes no new connections, and gives the requests that are under way some time to finish. */
@@ -103,6 +128,7 @@ export class Listener {
   close(): void {
     this.server.close();
     this.server.closeAllConnections();
+    this.starting?.ring();
     for (const socket of this.sockets.clients) socket.terminate();
   }
 
@@ -112,6 +138,7 @@ export class Listener {
     const earlier = this.latestResponses.get(transport);
     if (earlier && !earlier.closed) await new Promise((resolve) => earlier.once('close', resolve));
     if (transport.destroyed) return;
+    if (this.starting) return refuseConnection(transport, unavailable('The gateway is starting'));
 
     const door = this.doors[request.url ?? ''];
     if (typeof door !== 'function' || request.headers.upgrade?.toLowerCase() !== 'websocket') {
