@@ -1,0 +1,294 @@
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, jest, test } from '@jest/globals';
+import pg from 'pg';
+import { startServers } from '../../cli/launcher/index.js';
+import { verifyExport } from '../../extensions/audit/verify/verify.js';
+import { connect, type Gateway, type Message } from '../../sdk/index.js';
+import { collect, noticesOfType, numerals } from '../faults/scene.js';
+import { freshEnvironment, password } from '../support/system.js';
+import { all, eventually } from '../support/waiting.js';
+import { Drill, quayside } from './drill.js';
+
+jest.setTimeout(120_000);
+
+const texts = (messages: Message[]) => messages.map((message) => message.text());
+const expectTexts = (messages: Message[], expected: string[]) =>
+  eventually(() => expect(texts(messages)).toEqual(expected), 30_000);
+
+async function open(owner: Gateway, name: string, ...readers: Gateway[]) {
+  await owner.channels.create({ name });
+  for (const { member } of readers) await owner.subscriptions.set(name, member);
+}
+
+/** While a new queue is on probation, the journal has its messages too. */
+async function outlastProbation(drill: Drill, owner: Gateway, channel: string, ...readers: Gateway[]) {
+  const receivers = await Promise.all(readers.map((reader) => reader.receive(channel, () => undefined)));
+  await eventually(async () => {
+    const { id } = await owner.send(channel, 'warming up');
+    await eventually(async () => {
+      for (const { status } of (await owner.track(id)).recipients) expect(status).toBe('acknowledged');
+    });
+    const [stream, number] = id.split('.');
+    expect(
+      await drill.query('SELECT FROM journal WHERE stream = $1 AND number = $2 AND parcel IS NULL', [
+        stream,
+        number,
+      ]),
+    ).toHaveLength(1);
+  });
+  await Promise.all(receivers.map((receiver) => receiver.close()));
+}
+
+async function post(drill: Drill, { member }: Gateway, path: string, body: object) {
+  const headers = { authorization: `Basic ${btoa(`${member}:${password}`)}` };
+  const response = await fetch(`${drill.url}/v1/${path}`, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify(body),
+  });
+  return { status: response.status, body: await response.json().catch(() => undefined) };
+}
+
+test.concurrent(
+  'beside an empty RabbitMQ, history is delivered again, and the rest is listed as doctor foretold',
+  () =>
+    Drill.run(async (drill) => {
+      const directory = await mkdtemp(join(tmpdir(), 'quayside-empty-'));
+      const starting = startServers({ directory, allowContainers: true });
+      try {
+        const [owner, reader] = [await drill.member('owner'), await drill.member('reader')];
+        await open(owner, 'kept', reader);
+        await open(owner, 'plain', reader);
+        await owner.extensions.enable('kept', 'history', {});
+        await outlastProbation(drill, owner, 'plain', reader);
+        for (const text of numerals(3)) await owner.send('kept', text);
+        const lost = [
+          await owner.send('plain', 'one'),
+          await owner.send('plain', 'two', { idempotencyKey: 'two' }),
+        ];
+        const [{ receipt }] = (
+          await post(drill, reader, 'channels/kept/receive', { max: 1, waitSeconds: 10 })
+        ).body.messages;
+
+        const login = { QUAYSIDE_URL: drill.url, QUAYSIDE_MEMBER: 'admin', QUAYSIDE_PASSWORD: password };
+        const doctor = await quayside(login, 'doctor');
+        expect(doctor).toMatchObject({
+          code: 0,
+          stdout: expect.stringContaining(`plain to ${reader.member}: 2 undelivered`),
+        });
+        expect(doctor.stdout).not.toContain('kept to');
+
+        await drill.backUp();
+        await drill.stopGateways();
+        drill.environment = { ...(await drill.load()), QUAYSIDE_AMQP_URL: (await starting).amqpUrl };
+        await expect(drill.addGateway()).rejects.toThrow(/loaded from a backup.*quayside restore/);
+        const report = await drill.restore();
+        expect(report).toMatchObject({ undelivered: 3, lostChanges: null });
+        const loss = {
+          channel: 'plain',
+          sender: owner.member,
+          recipient: reader.member,
+          cause: 'queue-gone',
+        };
+        expect(report.losses).toMatchObject(lost.map(({ id }) => ({ ...loss, ids: [id] })));
+
+        await drill.addGateway();
+        expect((await post(drill, reader, 'channels/kept/acknowledge', { receipts: [receipt] })).status).toBe(
+          409,
+        );
+        await owner.send('kept', 'new');
+        const kept = await collect(reader, 'kept');
+        await expectTexts(kept, [...numerals(3), 'new']);
+        expect(kept.map(({ redelivered }) => redelivered)).toEqual([true, true, true, false]);
+        expect((await owner.track(lost[1].id)).recipients).toMatchObject([{ status: 'lost' }]);
+        const notices = await collect(owner, { member: owner.member });
+        await eventually(() =>
+          expect(noticesOfType(notices, 'quayside.message.undelivered')).toMatchObject([
+            { status: 'lost', ids: lost.map(({ id }) => id) },
+          ]),
+        );
+        await owner.send('plain', 'two', { idempotencyKey: 'two' });
+        await expectTexts(await collect(reader, 'plain'), ['two']);
+      } finally {
+        await drill.stop();
+        await (await starting).stop();
+        await rm(directory, { recursive: true, force: true });
+      }
+    }),
+);
+
+test.concurrent(
+  'beside a RabbitMQ that is ahead, an interrupted restore recovers all that it holds, once and in order',
+  () =>
+    Drill.run(async (drill) => {
+      const [owner, absent, busy, guest] = await Promise.all(
+        ['owner', 'absent', 'busy', 'guest'].map((stem) => drill.member(stem)),
+      );
+      await open(owner, 'news', absent, busy);
+      await owner.subscriptions.set('news', guest.member, { right: 'write' });
+      await owner.extensions.enable('news', 'audit', {});
+      await outlastProbation(drill, owner, 'news', absent, busy);
+      const busyGot = await collect(busy, 'news');
+      const large = 'x'.repeat(700_000);
+      for (const text of ['before', large]) await owner.send('news', text);
+      const held = await guest.send('news', 'approved later');
+      const settledBy = (id: string) =>
+        eventually(async () =>
+          expect((await owner.track(id)).recipients).toContainEqual({
+            member: busy.member,
+            status: 'acknowledged',
+          }),
+        );
+      await settledBy((await owner.send('news', 'last before')).id);
+      await drill.backUp();
+
+      await owner.held.approve('news', held.id);
+      await eventually(() => expect(texts(busyGot)).toContain('approved later'));
+      const keyed = await owner.send('news', 'keyed', { idempotencyKey: 'case-1' });
+      const attached = await owner.send('news', 'attached', {
+        attachments: [{ name: 'plan', data: Buffer.from('plan') }],
+      });
+      for (const text of numerals(60)) await owner.send('news', text);
+      await settledBy((await owner.send('news', 'last after')).id);
+      await open(owner, 'later', absent);
+      const stray = await owner.send('later', 'on a channel that the backup lacks');
+
+      await drill.loseDatabase();
+      expect(await owner.send('news', 'queued')).toMatchObject({ status: 'queued' });
+      drill.environment = await drill.load();
+      expect(await quayside(drill.environment, 'restore')).toMatchObject({
+        code: 5,
+        stderr: expect.stringContaining('Stop every gateway'),
+      });
+      await drill.stopGateways();
+      const unanswered = owner.send('news', 'sent meanwhile');
+
+      const obstacle = new pg.Client(drill.environment.QUAYSIDE_DATABASE_URL);
+      await obstacle.connect();
+      await obstacle.query('BEGIN; LOCK salvaged_submissions');
+      const interrupted = quayside(drill.environment, 'restore');
+      const blocked = `SELECT FROM pg_locks WHERE NOT granted AND relation = 'salvaged_submissions'::regclass`;
+      await eventually(async () => expect(await drill.query(blocked)).toHaveLength(1), 60_000);
+      interrupted.child.kill('SIGKILL');
+      await interrupted;
+      await obstacle.end();
+      await expect(drill.addGateway()).rejects.toThrow('has not finished');
+
+      const report = await drill.restore();
+      expect(report.requeued).toBe(1);
+      const idsLostBy = (cause: string) =>
+        report.losses.flatMap((loss: { cause: string; ids: string[] }) =>
+          loss.cause === cause ? loss.ids : [],
+        );
+      expect(idsLostBy('attachment-gone')).toEqual([attached.id]);
+      expect(idsLostBy('unknown-channel')).toEqual([stray.id]);
+      expect(idsLostBy('left-queue')).toContain(keyed.id);
+      expect(idsLostBy('queue-gone')).toEqual([]);
+
+      const busyHad = busyGot.length;
+      await drill.addGateway();
+      expect(await unanswered).toMatchObject({ status: 'published' });
+      expect(await owner.send('news', 'keyed', { idempotencyKey: 'case-1' })).toMatchObject({
+        id: keyed.id,
+        sequence: keyed.sequence,
+      });
+      await owner.send('news', 'new');
+      const since = ['queued', 'sent meanwhile', 'new'];
+      await expectTexts(await collect(absent, 'news'), [
+        'before',
+        large,
+        'last before',
+        'approved later',
+        'keyed',
+        ...numerals(60),
+        'last after',
+        ...since,
+      ]);
+      await eventually(() => expect(texts(busyGot.slice(busyHad))).toEqual(since));
+      expect(await all(owner.held.list('news'))).toEqual([]);
+
+      // These take ids that RabbitMQ has seen before.
+      await open(owner, 'another', busy);
+      await owner.send('another', 'first');
+      await expectTexts(await collect(busy, 'another'), ['first']);
+
+      const notices = await collect(owner, { member: owner.member });
+      await eventually(() =>
+        expect(noticesOfType(notices, 'quayside.message.undelivered')).toContainEqual(
+          expect.objectContaining({ ids: [stray.id], status: 'lost' }),
+        ),
+      );
+      expect(await all(owner.audit.search('news', { id: keyed.id }))).toContainEqual(
+        expect.objectContaining({ status: 'published' }),
+      );
+      await expect(verifyExport(await owner.audit.export('news'), {})).resolves.toMatchObject({
+        channel: 'news',
+      });
+      expect(await all(drill.admin.audit.actions({ action: 'restore' }))).toHaveLength(1);
+    }),
+);
+
+test.concurrent(
+  'a database that is set back by its files stops running gateways, starts none, and keeps no session',
+  () =>
+    Drill.run(async (drill) => {
+      const [owner, reader] = [await drill.member('owner'), await drill.member('reader')];
+      await open(owner, 'news', reader);
+      const { token } = (await post(drill, owner, 'sessions', { name: owner.member, password })).body;
+      await drill.stopGateways();
+      await drill.query('VACUUM (FULL, FREEZE) continuity');
+      await drill.snapshot();
+
+      const gateway = await drill.addGateway();
+      await owner.send('news', 'after the snapshot');
+      const superseded = once(gateway.superseded, 'abort');
+      await drill.revertToSnapshot();
+      await superseded;
+      await gateway.stop();
+      await expect(drill.addGateway()).rejects.toThrow(/set back.*quayside restore/);
+      const doctor = await quayside(drill.environment, 'doctor', '--json');
+      expect(doctor.code).toBe(1);
+      expect(JSON.parse(doctor.stdout).findings).toContainEqual(
+        expect.objectContaining({ check: 'restore', status: 'problem' }),
+      );
+
+      expect(await quayside(drill.environment, 'restore')).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(/Waiting for delivery +1/),
+      });
+      await drill.addGateway();
+      await expect(connect({ url: drill.url, token })).rejects.toMatchObject({ code: 'unauthenticated' });
+      await owner.send('news', 'new');
+      await expectTexts(await collect(reader, 'news'), ['after the snapshot', 'new']);
+    }),
+);
+
+test.concurrent('a second restore of one backup lists what was sent since the first', () =>
+  Drill.run(async (drill) => {
+    const [owner, reader] = [await drill.member('owner'), await drill.member('reader')];
+    await open(owner, 'news', reader);
+    await drill.backUp();
+    await drill.stopGateways();
+    const original = drill.environment;
+    drill.environment = await drill.load();
+    await drill.restore();
+    await expect(drill.addGateway(original)).rejects.toThrow('set back');
+    await drill.addGateway();
+    const { id } = await owner.send('news', 'between the two');
+    await drill.stopGateways();
+
+    drill.environment = await drill.load();
+    const { losses } = await drill.restore();
+    expect(losses).toMatchObject([{ cause: 'other-incarnation', sender: owner.member, ids: [id] }]);
+  }),
+);
+
+test.concurrent('a restore refuses a database into which no backup was loaded', async () => {
+  expect(await quayside(await freshEnvironment(), 'restore')).toMatchObject({
+    code: 5,
+    stderr: expect.stringContaining('pg_restore'),
+  });
+});
