@@ -124,6 +124,7 @@ describe('metrics', () => {
       expect(await ups()).toEqual(['quayside_postgresql_up 0', 'quayside_rabbitmq_up 0']);
     } finally {
       await apart.stop();
+      for (const { wire } of [database, rabbit]) wire.cut();
     }
   });
 });
@@ -279,6 +280,16 @@ describe('a trace', () => {
     expect((await gatewaySpan(traceId, 'POST /v1/channels/{channel}/messages')).attributes).toMatchObject({
       'http.response.status_code': 201,
     });
+  });
+
+  test('runs from a SOAP sender to a receiver', async () => {
+    const channel = await newChannel();
+    const body =
+      '<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body><case xmlns="urn:cases"/></Body></Envelope>';
+    const headers = { 'content-type': 'application/soap+xml', ...parent('9') };
+    await call('owner', `/v1/channels/${channel}/soap`, { method: 'POST', body, headers });
+    const received = await collect(members.reader, channel);
+    await eventually(() => expect(received).toMatchObject([parent('9')]));
   });
 
   test('is no part of a signature, nor of what makes a resend the same message', async () => {

@@ -39,11 +39,16 @@ test('a rolling restart of two gateways under load fails no send, by the SDK or 
     );
   };
 
+  const sendAsItStarts = async (url: string) => {
+    await eventually(() => fetch(`${url}/healthz`), 30_000);
+    expect((await scene.post('owner', 'messages', 'early', url)).status).toBeLessThan(300);
+  };
+
   try {
     for (const gateway of scene.gateways) {
       await untilAllHaveSentMore();
       await gateway.stop();
-      await gateway.start();
+      await Promise.all([gateway.start(), sendAsItStarts(gateway.url)]);
     }
     await untilAllHaveSentMore();
   } finally {
