@@ -1,9 +1,14 @@
 import { checkHeader, type Header } from './protocol/header.js';
+import { mailboxName } from './protocol/text.js';
 import type { AttachmentSource } from './attachments.js';
 import type { CallOptions } from './rest.js';
 
 /** A channel's name, or a member whose mailbox is meant. */
 export type Target = string | { member: string };
+
+export function channelOf(target: Target): string {
+  return typeof target === 'string' ? target : mailboxName(target.member);
+}
 
 export interface SendOptions
   extends
@@ -20,8 +25,8 @@ export interface SendOptions
   sign?: boolean;
 }
 
-/** A send's options, with those that only requests and replies set. */
-export type Outgoing = SendOptions & Pick<Header, 'request' | 'reply'>;
+/** A send's options, with those that only requests, replies and an outbox's relay set. */
+export type Outgoing = SendOptions & Pick<Header, 'request' | 'reply' | 'fingerprint'>;
 
 /** Checks a header; but if it says the same as the one before, returns that very object, so that it travels once. */
 export function headerFor(options: Outgoing, defaultType: string, previous: Header | undefined): Header {

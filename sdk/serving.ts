@@ -1,7 +1,7 @@
 import type { Connection } from './connection.js';
 import type { Delivery } from './delivery.js';
 import type { Message } from './message.js';
-import type { SendOptions } from './outgoing.js';
+import type { Outgoing, SendOptions } from './outgoing.js';
 import type { Description, Sent } from './protocol/api/messages.js';
 import { hasCode, isRetryable, messageOf } from './protocol/errors.js';
 import { limits } from './protocol/limits.js';
@@ -102,10 +102,21 @@ export class Serving {
   }
 
   private send(message: Answerable, body: unknown, options: ReplyOptions): Promise<Sent> {
-    const { id, sender, correlationId, request, encrypted } = message;
-    const to = request?.id ?? id;
-    const channel = (options.error ? undefined : request?.replyTo) ?? mailboxName(sender);
-    return this.sending.send(channel, body, {
+    const { channel, outgoing } = addressReply(message, options);
+    return this.sending.send(channel, body, outgoing);
+  }
+}
+
+/** Where a reply goes, and the options that make it one. */
+export function addressReply(
+  message: Answerable,
+  options: ReplyOptions,
+): { channel: string; outgoing: Outgoing } {
+  const { id, sender, correlationId, request, encrypted } = message;
+  const to = request?.id ?? id;
+  return {
+    channel: (options.error ? undefined : request?.replyTo) ?? mailboxName(sender),
+    outgoing: {
       ...options,
       encrypt: options.encrypt ?? (encrypted || undefined),
       correlationId: correlationId ?? to,
@@ -115,6 +126,6 @@ export class Serving {
         isError: options.error || undefined,
         isInterim: options.interim || undefined,
       },
-    });
-  }
+    },
+  };
 }
