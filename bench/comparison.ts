@@ -64,7 +64,7 @@ export function describeRow({ title, workload }: Row, results: Measurement[]): s
 /** Measures the rows whose title includes `only`, and prints each as soon as it is done. */
 export async function printTable(
   heading: string,
-  contenders: Contender[],
+  contenders: (Contender | (SelfMeasuring & Pick<Contender, 'name'>))[],
   rows: Row[],
   { rounds, only }: { rounds: number; only: string },
 ): Promise<void> {

@@ -30,6 +30,10 @@ export class BatchBuilder {
     return this.sizes.length === 0;
   }
 
+  get count(): number {
+    return this.sizes.length;
+  }
+
   /** Adds a message unless that would overfill the batch. The first one always fits. */
   add(header: Header, content: string | Uint8Array, size: number, sender: Sender): boolean {
     const weight =

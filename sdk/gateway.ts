@@ -9,7 +9,7 @@ import { Connection } from './connection.js';
 import { Keyring, type KeySource } from './keyring.js';
 import type { Message } from './message.js';
 import { Opener } from './opener.js';
-import type { SendOptions, Target } from './outgoing.js';
+import { channelOf, type SendOptions, type Target } from './outgoing.js';
 import type { Member } from './protocol/api/members.js';
 import type { Sent, Tracking } from './protocol/api/messages.js';
 import type { QuaysideError } from './protocol/errors.js';
@@ -82,8 +82,9 @@ export class Gateway extends Administration {
   readonly attachments: Attachments;
   /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
   readonly closed: Promise<QuaysideError | undefined>;
+  /** @internal For the outbox's relay. */
+  readonly sending: Sending;
   private readonly session: Session;
-  private readonly sending: Sending;
   private readonly receiving: Receiving;
   private readonly requesting: Requesting;
   private readonly serving: Serving;
@@ -211,8 +212,4 @@ export class Gateway extends Administration {
     );
     await this.connection.close();
   }
-}
-
-function channelOf(target: Target): string {
-  return typeof target === 'string' ? target : mailboxName(target.member);
 }

@@ -83,11 +83,11 @@ export class Wrapping {
   }
 
   private checkEncryptable({ obstacle }: ChannelKeys): void {
-    const { signature, idempotencyKey } = this.plain.header;
+    const { signature, idempotencyKey, fingerprint } = this.plain.header;
     if (obstacle) throw new QuaysideError('rejected', obstacle, { rejectedBy: 'encryption' });
     if (signature !== undefined)
       throw invalid('signature', 'cannot be given for a message that the SDK encrypts');
-    if (idempotencyKey !== undefined && this.identity.keyring.size === 0)
+    if (idempotencyKey !== undefined && fingerprint === undefined && this.identity.keyring.size === 0)
       throw invalid('idempotencyKey', 'needs a connection with keys, if the message is encrypted');
   }
 
@@ -116,7 +116,9 @@ export class Wrapping {
     const { body } = this.plain;
     const { contentType, idempotencyKey } = header;
     const labels = [channel, idempotencyKey, attachments.map(({ sha256 }) => sha256)];
-    const fingerprint = idempotencyKey && keyring.fingerprint((this.fingerprintKey ??= 0), labels, body);
+    const fingerprint =
+      header.fingerprint ??
+      (idempotencyKey && keyring.fingerprint((this.fingerprintKey ??= 0), labels, body));
     return {
       header: { ...header, contentType: encryptedBodyType, fingerprint },
       body: await encryptBody({ sender: member, contentType, attachments, body }, recipients, group),

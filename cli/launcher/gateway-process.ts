@@ -5,6 +5,7 @@ import { LocalServer } from './local-server.js';
 import { loopback, portChooser } from './ports.js';
 
 const packageFolder = dirname(createRequire(import.meta.url).resolve('quayside/package.json'));
+export const builtProgram = join(packageFolder, 'dist/cli/main.js');
 
 export type GatewayProcess = LocalServer & { readonly url: string };
 
@@ -12,7 +13,7 @@ export type GatewayProcess = LocalServer & { readonly url: string };
 export async function startGatewayProcess(
   settings: Record<string, string>,
   logFile: string,
-  program = [join(packageFolder, 'dist/cli/main.js')],
+  program = [builtProgram],
 ): Promise<GatewayProcess> {
   const port = Number(settings.QUAYSIDE_PORT) || (await portChooser()());
   const env = { ...bareEnvironment(), ...settings, QUAYSIDE_PORT: String(port), QUAYSIDE_LOG_LEVEL: 'info' };
