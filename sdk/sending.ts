@@ -23,6 +23,8 @@ interface Route {
   wrappingLine?: WrappingLine;
   /** Set once the channel has refused plaintext. */
   refusal?: QuaysideError;
+  /** The latest send that was put in line. */
+  latest?: Promise<unknown>;
 }
 
 export interface SendingSettings {
@@ -55,12 +57,18 @@ export class Sending {
     );
   }
 
+  /** Resolves once the sends to a channel so far have their answers, whatever is sent meanwhile. */
+  async awaitEarlier(channel: string): Promise<void> {
+    await this.routes.get(channel)?.latest?.catch(ignore);
+  }
+
   /** Resolves once every send so far has its answer. */
   async drain(): Promise<void> {
     while (this.bufferedBytes > 0) await this.answered.next();
   }
 
   private enqueue(channel: string, body: unknown, options: Outgoing): Promise<Sent> {
+    let taken: Route | undefined;
     const sent = new Promise<Sent>((resolve, reject) => {
       options.attachments?.forEach(deferErrors);
       if (this.connection.ended.aborted) throw this.connection.ended.reason as Error;
@@ -70,6 +78,7 @@ export class Sending {
       const header = (route.header = headerFor(options, contentType, route.header));
       if (options.attachments) checkAttachmentCount(options.attachments.length);
       this.reserve(size);
+      taken = route;
       const encrypt = options.encrypt ?? this.settings.encrypt;
       if (encrypt || options.sign || route.wrappingLine || this.identity.keyring.size > 0) {
         const { sign, signal, attachments } = options;
@@ -101,6 +110,7 @@ export class Sending {
         })
         .catch(reject);
     });
+    if (taken) taken.latest = sent;
     return unlessAborted(sent, options.signal);
   }
 

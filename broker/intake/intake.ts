@@ -93,6 +93,22 @@ export class Intake {
     }));
   }
 
+  /** For messages that reach the interceptor's steps by way of a transaction: the same checks, and their headers. */
+  check(sender: Member, channel: Channel, contents: Contents, origin: Origin): Header[] {
+    this.checkRight(sender, channel);
+    return this.checkContents(sender, channel, contents, origin).headers;
+  }
+
+  /** Resolves once all that is in a channel's owner queue has its verdict, by sending an empty batch after it. */
+  async awaitEarlier(channel: Channel): Promise<void> {
+    const lane = laneOf(channel);
+    const stamps = { channelId: channel.id, sender: '', senderId: 0, sentAt: 0, sequence: 0 };
+    const empty = { stream: '', number: 0, after: 0, headers: [], sizes: [], bodies: Buffer.alloc(0) };
+    this.lanes.ensure(lane);
+    const [late] = await this.outboxFor(lane).submit({ ...stamps, ...empty });
+    if (late) throw unavailable(`Earlier messages to ${channel.name} have no verdict yet`);
+  }
+
   close(): void {
     clearInterval(this.tidying);
   }

@@ -8,7 +8,7 @@ import { type ActionEvent, actionsTrail } from './events.js';
 import { StrangerLimit } from './stranger-limit.js';
 
 const traffic =
-  /^(send(ToMember|AsVisitor)?|(receive|acknowledge|retry|extend|reject)(InMailbox)?|(request|gather|ask)(OfMember)?|sendSoap(ToMember)?|requestSoap(OfMember)?|reply|postEntries|explainRouting|uploadAttachment|dryRun\w*)$/;
+  /^(send(ToMember|AsVisitor)?|(receive|acknowledge|retry|extend|reject)(InMailbox)?|(request|gather|ask)(OfMember)?|sendSoap(ToMember)?|requestSoap(OfMember)?|reply|postEntries|explainRouting|uploadAttachment|\w+InTransaction|(begin|prepare|commit|rollBack)Transaction|(add|finish)Branch|dryRun\w*)$/;
 const disclosures = new Set(['exportAudit', 'exportActions', 'readAuditedBody']);
 /** An action whose outcome has not come by then is recorded without one. */
 const patienceSeconds = 60;

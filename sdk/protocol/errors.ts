@@ -11,6 +11,7 @@ export const errorCodes = {
   undelivered_messages: { status: 409, title: 'Messages would be discarded', retryable: false },
   idempotency_conflict: { status: 409, title: 'The key belongs to another message', retryable: false },
   stale_receipt: { status: 409, title: 'The receipt is no longer valid', retryable: false },
+  transaction_aborted: { status: 409, title: 'The transaction was aborted', retryable: false },
   closed: { status: 410, title: 'The connection was closed', retryable: false },
   too_large: { status: 413, title: 'Too large', retryable: false },
   rejected: { status: 422, title: 'The message was rejected', retryable: false },
@@ -40,7 +41,7 @@ export interface ErrorDetails {
   errors?: FieldError[];
   /** The step that rejected a message: an extension's name, or `moderation`, `readers`, `rights`, `attachments` or `channel`. */
   rejectedBy?: string;
-  /** The id of the message concerned. */
+  /** The id of the message or transaction concerned. */
   id?: string;
   /** The member that answered a request with an error, or gave it up. */
   recipient?: string;

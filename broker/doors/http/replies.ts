@@ -20,6 +20,11 @@ const Waiting = Input({
   base64: Base64,
 });
 
+export const ReplyKind = Input({
+  error: Type.Optional(Type.Boolean({ description: 'The body says what went wrong' })),
+  interim: Type.Optional(Type.Boolean({ description: 'More is to come' })),
+});
+
 export function replyRoutes(services: DoorServices): Route[] {
   function routesAt(
     base: string,
@@ -100,10 +105,7 @@ export function replyRoutes(services: DoorServices): Route[] {
         path: '/v1/messages/{id}/reply',
         operationId: 'reply',
         summary: 'Reply to a request that the caller has received, or to a reply',
-        query: Input({
-          error: Type.Optional(Type.Boolean({ description: 'The body says what went wrong' })),
-          interim: Type.Optional(Type.Boolean({ description: 'More is to come' })),
-        }),
+        query: ReplyKind,
         responses: sent,
       },
       async ({ params: { id }, query, ...http }) => {
