@@ -6,11 +6,15 @@ export function addRestoreCommand(program: Command): void {
   program
     .command('restore')
     .description('make a database that was loaded from a backup fit for gateways, and list what is lost')
+    .option(
+      '--force',
+      'go on although RabbitMQ has the queues of an earlier restore, and discard their messages',
+    )
     .option('--report', 'change nothing, and list what the latest restore could not recover')
     .addHelpText('after', '\nIt needs the QUAYSIDE_* settings of a gateway, and every gateway stopped.')
     .addHelpText('after', examples('restore', 'restore --report --json > lost.json'))
-    .action(async ({ report }: { report?: boolean }, command: Command) => {
+    .action(async ({ report, force = false }: { report?: boolean; force?: boolean }, command: Command) => {
       const { runRestore, showReport } = await import('./operations/restoring.js');
-      await (report ? showReport : runRestore)(outputOf(command));
+      await (report ? showReport(outputOf(command)) : runRestore(outputOf(command), force));
     });
 }

@@ -10,7 +10,8 @@ export class CreateRestores1798850000003 implements MigrationInterface {
         pulsed_at timestamptz NOT NULL,
         written_by xid NOT NULL
       );
-      INSERT INTO continuity VALUES (0, now(), pg_current_xact_id()::xid);
+      INSERT INTO continuity SELECT 0, coalesce(greatest((SELECT max(seen_at) FROM gateways),
+        (SELECT recorded_at FROM journal ORDER BY position DESC LIMIT 1)), 'epoch'), pg_current_xact_id()::xid;
 
       CREATE TABLE restores (
         incarnation integer PRIMARY KEY,
@@ -19,6 +20,7 @@ export class CreateRestores1798850000003 implements MigrationInterface {
         backup_at timestamptz NOT NULL,
         lost_changes bigint,
         requeued bigint NOT NULL DEFAULT 0,
+        paused json,
         finished_at timestamptz
       );
 

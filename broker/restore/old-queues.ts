@@ -22,8 +22,17 @@ export interface Remains {
 /** The witness's note is seconds old, so the search goes on until this many ids in a row have no queue. */
 const margin = 100;
 
+/** Of the backup's incarnation, and of any other that RabbitMQ remembers. */
+export async function findRemains(site: Site): Promise<[Remains, ...Remains[]]> {
+  const { formerIncarnation, note } = site.undertaking;
+  const ofBackup = await remainsOf(site, formerIncarnation);
+  return note && note.incarnation !== formerIncarnation
+    ? [ofBackup, await remainsOf(site, note.incarnation)]
+    : [ofBackup];
+}
+
 /** AMQP cannot list queues, so this asks for each that there could be. */
-export async function findRemains(site: Site): Promise<Remains[]> {
+async function remainsOf(site: Site, incarnation: number): Promise<Remains> {
   const { formerIncarnation, note } = site.undertaking;
   const last = onlyRow(
     await site.database.query<{ channel: number; reader: number }>(
@@ -31,23 +40,13 @@ export async function findRemains(site: Site): Promise<Remains[]> {
       [note?.lastChannel ?? 0, note?.lastReader ?? 0],
     ),
   );
-  const all: Remains[] = [];
-  for (const incarnation of new Set([formerIncarnation, note?.incarnation ?? formerIncarnation])) {
-    const topology = new Topology(site.view.state.installation, incarnation);
-    const ownerQueues = await search(site, -mailboxLanes, last.channel, (lane) => topology.ownerQueue(lane));
-    const readerQueues = await search(site, 1, last.reader, (id) => ({
-      name: topology.readerQueue(0, id).name,
-    }));
-    const lastChannel = Math.max(last.channel, ownerQueues.at(-1)?.id ?? 0);
-    all.push({
-      topology,
-      isOfBackup: incarnation === formerIncarnation,
-      ownerQueues,
-      readerQueues,
-      lastChannel,
-    });
-  }
-  return all;
+  const topology = new Topology(site.view.state.installation, incarnation);
+  const ownerQueues = await search(site, -mailboxLanes, last.channel, (lane) => topology.ownerQueue(lane));
+  const readerQueues = await search(site, 1, last.reader, (id) => ({
+    name: topology.readerQueue(0, id).name,
+  }));
+  const lastChannel = Math.max(last.channel, ownerQueues.at(-1)?.id ?? 0);
+  return { topology, isOfBackup: incarnation === formerIncarnation, ownerQueues, readerQueues, lastChannel };
 }
 
 export async function removeRemains({ rabbit }: Site, remains: Remains): Promise<void> {

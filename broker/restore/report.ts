@@ -11,12 +11,14 @@ export interface Summary {
   lostChanges: number | null;
   /** Messages that had no verdict yet, and get one now. */
   requeued: number;
+  /** Subscriptions that seem to have been ended after the backup. */
+  paused: { channel: string; member: string }[] | null;
 }
 
 export async function latestRestore(sql: Sql): Promise<Summary | undefined> {
   const [summary] = await sql.query<Summary>(
-    `SELECT incarnation, backup_at AS "backupAt", finished_at AS "finishedAt", lost_changes AS "lostChanges", requeued
-     FROM restores ORDER BY incarnation DESC LIMIT 1`,
+    `SELECT incarnation, backup_at AS "backupAt", finished_at AS "finishedAt", lost_changes AS "lostChanges",
+       requeued, paused FROM restores ORDER BY incarnation DESC LIMIT 1`,
   );
   return summary;
 }

@@ -14,6 +14,7 @@ import { latestRestore } from './report.js';
 import { parkUnconfirmed, Salvage } from './salvage.js';
 import type { Site } from './site.js';
 import { begin, finish } from './undertaking.js';
+import { pauseVanished } from './vanished.js';
 
 export interface Means {
   database: Database;
@@ -21,6 +22,8 @@ export interface Means {
   chains: Chains;
   /** Connects for the incarnation that the view has at the time. */
   connect: () => Rabbit;
+  /** Whether the messages of an incarnation that followed the backup's may be given up. */
+  force: boolean;
   announce: (step: string) => void;
 }
 
@@ -28,7 +31,7 @@ export interface Means {
  * Makes a database that has gone back in time agree with whatever RabbitMQ has, and starts a new incarnation.
  * A parcel leaves an old queue only once it is stored or listed, so a run that is cut short can be made again.
  */
-export async function restore({ database, view, chains, connect, announce }: Means): Promise<void> {
+export async function restore({ database, view, chains, connect, force, announce }: Means): Promise<void> {
   const former = connect();
   await former.check();
   const gateways = await former.witness.countGateways();
@@ -37,7 +40,14 @@ export async function restore({ database, view, chains, connect, announce }: Mea
       gateways === 1 ? 'A gateway of this installation is' : `${gateways} gateways of this installation are`;
     throw new QuaysideError('conflict', `${running} connected to RabbitMQ. Stop every gateway first.`);
   }
-  const { note } = await consultWitness(database, former.witness);
+  const { note, standing } = await consultWitness(database, former.witness);
+  if (note && note.incarnation > standing.incarnation && !force) {
+    throw new QuaysideError(
+      'conflict',
+      "RabbitMQ's queues belong to a database that was restored later than this one was backed up. " +
+        'If this is the right database, add --force: the messages in them are then listed and discarded.',
+    );
+  }
   const undertaking = await database.transaction((sql) => begin(sql, note));
   await view.refresh();
   const site: Site = { database, view, chains, undertaking, rabbit: connect() };
@@ -45,10 +55,12 @@ export async function restore({ database, view, chains, connect, announce }: Mea
 
   announce('Looking for the old queues');
   const allRemains = await findRemains(site);
+  const [ofBackup] = allRemains;
+  await pauseVanished(site, ofBackup);
   announce('Recovering what they hold');
   await parkUnconfirmed(site);
   for (const remains of allRemains) await Salvage.run(site, remains);
-  for (const remains of allRemains) if (remains.isOfBackup) await reckon(site, remains);
+  await reckon(site, ofBackup);
   announce('Building the new queues');
   for (const remains of allRemains) await removeRemains(site, remains);
   await rebuild(site);

@@ -31,7 +31,6 @@ export async function begin(sql: Sql, note: WitnessNote | undefined): Promise<Un
     UPDATE registry SET incarnation = (SELECT max(incarnation) FROM restores);
     DELETE FROM sessions;
     DELETE FROM gateways;
-    DELETE FROM queue_states;
     UPDATE leases SET gateway_id = NULL, epoch = epoch + 1`);
   return onlyRow(await sql.query<Undertaking>(unfinishedSql));
 }

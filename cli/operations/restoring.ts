@@ -13,7 +13,7 @@ import { Failure } from '../terminal/failure.js';
 import type { Output } from '../terminal/output.js';
 import { type Servers, withServers } from './servers.js';
 
-export function runRestore(output: Output): Promise<void> {
+export function runRestore(output: Output, force: boolean): Promise<void> {
   return withServers(async (servers) => {
     const { settings, database, log, teardown } = servers;
     if ((await inspectSchema(settings.databaseUrl)) === 'empty')
@@ -29,7 +29,7 @@ export function runRestore(output: Output): Promise<void> {
     teardown.add(() => workshop.close());
     const chains = new Chains(view, await Repository.load(settings.extensions, workshop, log));
     const announce = (step: string): void => output.note(`${step}…`);
-    await restore({ database, view, chains, connect: () => servers.connect(view.state), announce });
+    await restore({ database, view, chains, connect: () => servers.connect(view.state), force, announce });
     await report(database, output);
   });
 }
@@ -79,6 +79,8 @@ async function report(database: Database, output: Output): Promise<void> {
   );
   for (const cause of new Set(losses.map((loss) => loss.cause))) output.note(`${cause}: ${causes[cause]}.`);
   if (losses.length > 0) output.note('"quayside restore --report --json" gives their ids.');
+  for (const { channel, member } of summary.paused ?? [])
+    output.note(`Paused, since it seems to have been ended after the backup: ${channel} to ${member}`);
   output.note(
     'What was sent after the backup and is in no queue cannot be listed; only its sender knows of it.',
   );

@@ -56,8 +56,8 @@ export class Drill extends System {
     return environment;
   }
 
-  async restore() {
-    const { code, stdout, stderr } = await quayside(this.environment, 'restore', '--json');
+  async restore(...options: string[]) {
+    const { code, stdout, stderr } = await quayside(this.environment, 'restore', '--json', ...options);
     if (code !== 0) throw new Error(stderr);
     return JSON.parse(stdout);
   }

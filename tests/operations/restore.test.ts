@@ -266,24 +266,35 @@ test.concurrent(
     }),
 );
 
-test.concurrent('a second restore of one backup lists what was sent since the first', () =>
-  Drill.run(async (drill) => {
-    const [owner, reader] = [await drill.member('owner'), await drill.member('reader')];
-    await open(owner, 'news', reader);
-    await drill.backUp();
-    await drill.stopGateways();
-    const original = drill.environment;
-    drill.environment = await drill.load();
-    await drill.restore();
-    await expect(drill.addGateway(original)).rejects.toThrow('set back');
-    await drill.addGateway();
-    const { id } = await owner.send('news', 'between the two');
-    await drill.stopGateways();
+test.concurrent(
+  'a subscription that was ended since the backup is paused, and a second restore lists what came after the first',
+  () =>
+    Drill.run(async (drill) => {
+      const [owner, reader] = [await drill.member('owner'), await drill.member('reader')];
+      await open(owner, 'news', reader);
+      await outlastProbation(drill, owner, 'news', reader);
+      await drill.backUp();
+      await owner.subscriptions.remove('news', reader.member);
+      await eventually(
+        async () =>
+          expect(await drill.query(`SELECT FROM queue_states WHERE name LIKE '%.reader.%'`)).toEqual([]),
+        30_000,
+      );
+      await drill.stopGateways();
+      const original = drill.environment;
+      drill.environment = await drill.load();
+      expect((await drill.restore()).paused).toEqual([{ channel: 'news', member: reader.member }]);
+      await expect(drill.addGateway(original)).rejects.toThrow('set back');
+      await drill.addGateway();
+      expect(await owner.subscriptions.status('news', reader.member)).toMatchObject({ paused: true });
+      const { id } = await owner.send('news', 'between the two');
+      await drill.stopGateways();
 
-    drill.environment = await drill.load();
-    const { losses } = await drill.restore();
-    expect(losses).toMatchObject([{ cause: 'other-incarnation', sender: owner.member, ids: [id] }]);
-  }),
+      drill.environment = await drill.load();
+      await expect(drill.restore()).rejects.toThrow('--force');
+      const { losses } = await drill.restore('--force');
+      expect(losses).toMatchObject([{ cause: 'other-incarnation', sender: owner.member, ids: [id] }]);
+    }),
 );
 
 test.concurrent('a restore refuses a database into which no backup was loaded', async () => {
