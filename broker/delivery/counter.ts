@@ -3,6 +3,7 @@ import { sequencesOf } from '../../sdk/protocol/batch.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import { type Range, valuesIn } from '../../sdk/protocol/ranges.js';
+import { turnToken } from '../../sdk/protocol/receipt.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
@@ -55,6 +56,10 @@ export class Counter implements Resident<Counter['calls']> {
       this.dispatcher.end(range, fate, (sequence) => {
         return fate.status === 'withdrawn' ? this.dispatcher.isOpen(sequence) : this.isOut(sequence);
       }),
+    /** Keeps messages for a transaction: all, or none if any claim is stale. Returns the sequences of those that are. */
+    enlist: ({ id, claims }: { id: string; claims: Claim[] }): Promise<number[]> => this.enlist(id, claims),
+    conclude: ({ id, isCommitted }: { id: string; isCommitted: boolean }): Promise<void> =>
+      this.conclude(id, isCommitted),
     /** Starts consuming, which settles whatever is not addressed to the reader. */
     open: (): void => void this.dispatcher.supply.open(),
     /** Lets a socket's receiver have the subscription on its own gateway, if nobody is using it here. */
@@ -117,6 +122,7 @@ export class Counter implements Resident<Counter['calls']> {
   }
 
   private async resume(sequence: number): Promise<boolean> {
+    this.dispatcher.enlisted.requireFree(sequence);
     const message = await this.dispatcher.supply.fetch(sequence);
     if (message && expiredParts(message).length > 0) await this.dispatcher.end([sequence, sequence], expiry);
     const isOpen = this.dispatcher.isOpen(sequence);
@@ -179,11 +185,35 @@ export class Counter implements Resident<Counter['calls']> {
     return due ? undefined : last;
   }
 
+  private async enlist(transactionId: string, claims: Claim[]): Promise<number[]> {
+    const { dispatcher, loans } = this;
+    dispatcher.terms();
+    const stale = claims.filter((claim) => {
+      const holder = dispatcher.enlisted.transactionOf(claim.sequence);
+      if (holder !== undefined) return holder !== transactionId;
+      const isHeld = claim.token === turnToken ? !loans.isLent(claim.sequence) : loans.honours(claim);
+      return !isHeld || !dispatcher.isOpen(claim.sequence);
+    });
+    const sequences = claims.map(({ sequence }) => sequence);
+    if (stale.length === 0) dispatcher.enlisted.add(transactionId, sequences);
+    await dispatcher.commit();
+    return stale.map(({ sequence }) => sequence);
+  }
+
+  private async conclude(transactionId: string, isCommitted: boolean): Promise<void> {
+    this.dispatcher.terms();
+    const sequences = this.dispatcher.enlisted.conclude(transactionId, isCommitted);
+    if (isCommitted) for (const sequence of sequences) this.loans.end(sequence);
+    else this.loans.recall(Math.min(...sequences));
+    await this.dispatcher.commit();
+  }
+
   private async settle({ verdict, claims, reason, leaseMs }: Settlement): Promise<number[]> {
     const { dispatcher, loans } = this;
     dispatcher.terms();
     this.activeAt = performance.now();
-    const isGood = (claim: Claim): boolean => loans.honours(claim) && dispatcher.isOpen(claim.sequence);
+    const isGood = (claim: Claim): boolean =>
+      loans.honours(claim) && dispatcher.isOpen(claim.sequence) && !dispatcher.enlisted.has(claim.sequence);
     const stale = claims.filter((claim) => !isGood(claim)).map(({ sequence }) => sequence);
     const good = claims.filter(isGood);
     const sequences = [...new Set(good.map(({ sequence }) => sequence))];

@@ -11,6 +11,7 @@ import { Budget } from './budget.js';
 import { Counter } from './counter.js';
 import { Cursor, CursorWriter } from './cursor.js';
 import { Dispatcher } from './dispatcher.js';
+import { Enlistments } from './enlistments.js';
 import { SharedParcels } from './shared-parcels.js';
 import type { Commons } from './supply.js';
 import { Watchdog } from './watchdog.js';
@@ -72,10 +73,11 @@ export class Deliveries {
 
   private async open(lease: Lease): Promise<Counter> {
     const cursor = await Cursor.load(this.writer, lease);
+    const enlisted = await Enlistments.load(this.core.database, lease.key, cursor);
     if (!this.core.view.reader(lease.key)) await this.core.view.catchUp();
     const reader = this.core.view.reader(lease.key);
     if (!reader) throw forbidden('The right to read this channel has ended');
-    const dispatcher = new Dispatcher(this.core, this.commons, reader, cursor);
+    const dispatcher = new Dispatcher(this.core, this.commons, reader, cursor, enlisted);
     const counter: Counter = new Counter(this.core, lease, dispatcher, () => this.counters.release(counter));
     return counter;
   }

@@ -12,6 +12,7 @@ import { entriesNumbering } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
 import { observeHandout } from '../monitoring/observing.js';
 import type { Cursor } from './cursor.js';
+import type { Enlistments } from './enlistments.js';
 import { isAddressedTo } from './entitlement.js';
 import {
   type Addressee,
@@ -40,6 +41,7 @@ export class Dispatcher {
     commons: Commons,
     private readonly reader: Reader,
     readonly cursor: Cursor,
+    readonly enlisted: Enlistments,
   ) {
     this.addressee = addresseeOf(core.view, reader);
     const events = {
@@ -61,8 +63,12 @@ export class Dispatcher {
   /** What may be handed out now. */
   peek(from: number, credit: Credit, isBlocked?: (sequence: number) => boolean): Batch[] {
     if (this.terms().paused || !this.core.presence.isFresh) return [];
+    const { enlisted } = this;
+    const stopsAt = enlisted.isEmpty
+      ? isBlocked
+      : (sequence: number) => enlisted.has(sequence) || isBlocked?.(sequence) === true;
     for (;;) {
-      const batches = this.supply.collect(from, credit, isBlocked);
+      const batches = this.supply.collect(from, credit, stopsAt);
       const expired = batches.flatMap(expiredParts);
       if (expired.length === 0) return batches;
       this.endParts(expired, expiry).catch(ignore);
@@ -118,6 +124,7 @@ export class Dispatcher {
   /** Counts a failed attempt. Returns the time to wait before the next, or null if there will be none. */
   async fail(sequence: number, error: string): Promise<number | null> {
     const { maxAttempts } = this.terms();
+    this.enlisted.requireFree(sequence);
     if (!this.isOpen(sequence)) return null;
     const attempts = 1 + (this.cursor.failures.get(sequence)?.attempts ?? 0);
     this.cursor.failures.set(sequence, { attempts, error });
@@ -133,6 +140,7 @@ export class Dispatcher {
   async deadLetter(sequence: number, reason: string): Promise<boolean> {
     const message = await this.supply.fetch(sequence);
     if (!message || this.cursor.settled.has(sequence)) return false;
+    this.enlisted.requireFree(sequence);
     const failure = this.cursor.failures.get(sequence);
     this.cursor.settle([[sequence, sequence]], (sql) =>
       recordDeadLetter(sql, this.addressee, message, reason, failure),
@@ -154,7 +162,7 @@ export class Dispatcher {
           Math.min(range[1], of.sequence + of.headers.length - 1),
         ];
         const chosen = [...valuesIn(this.cursor.settled.missing(within))].filter(
-          (sequence) => !isSpared?.(sequence),
+          (sequence) => !isSpared?.(sequence) && !this.enlisted.has(sequence),
         );
         return partsOf(of, chosen);
       });
@@ -177,7 +185,7 @@ export class Dispatcher {
     await this.commit();
   }
 
-  private async commit(): Promise<void> {
+  async commit(): Promise<void> {
     try {
       await this.cursor.commit();
     } catch (error) {

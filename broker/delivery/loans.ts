@@ -59,8 +59,13 @@ export class Loans {
   }
 
   rest(sequence: number, until: number): void {
-    for (const [other, loan] of this.loans) if (other > sequence && loan.token) loan.isRecalled = true;
+    this.recall(sequence + 1);
     this.loans.set(sequence, { until });
+  }
+
+  /** Lets what is lent from a sequence on be handed out again. */
+  recall(from: number): void {
+    for (const [sequence, loan] of this.loans) if (sequence >= from && loan.token) loan.isRecalled = true;
   }
 
   end(sequence: number): void {

@@ -24,8 +24,8 @@ export interface Commit {
 const registryChanged = 'QL002';
 const deadlock = '40P01';
 
-/** A pending row was withdrawn, or has expired, since it was loaded. */
-class RowsGone extends Error {}
+/** A pending row was withdrawn or has expired, or an idempotency key was taken, since the plan was made. */
+export class Overtaken extends Error {}
 
 // PostgreSQL runs the closing SELECT first, so the locks are held before anything is written.
 const journalSql = `
@@ -72,20 +72,30 @@ export async function commit({ database, view }: Core, work: Commit): Promise<bo
       return true;
     });
   } catch (error) {
-    const { code } = error as { code?: string };
-    if (code === registryChanged) await view.refresh();
-    else if (code !== deadlock && !(error instanceof RowsGone)) throw error;
-    return false;
+    return overtaken(view, error);
   }
 }
 
-async function writeJournal(sql: Sql, { lease, plans, keys, heads }: Commit): Promise<void> {
+/** Throws the error of a commit, unless another plan may succeed. */
+export async function overtaken(view: Core['view'], error: unknown): Promise<false> {
+  const { code } = error as { code?: string };
+  if (code === registryChanged) await view.refresh();
+  else if (code !== deadlock && !(error instanceof Overtaken)) throw error;
+  return false;
+}
+
+/** The versions of the channels that plans rest on, by id. */
+export function versionsOf(plans: ChannelPlan[]): Map<number, number> {
   // An extension that is enabled on another channel changes with that channel's version.
   const channels = plans.flatMap(({ channel, chain }) => [
     channel,
     ...[...chain.links, ...chain.taps].map((link) => link.channel),
   ]);
-  const versions = new Map(channels.map(({ id, version }) => [id, version]));
+  return new Map(channels.map(({ id, version }) => [id, version]));
+}
+
+async function writeJournal(sql: Sql, { lease, plans, keys, heads }: Commit): Promise<void> {
+  const versions = versionsOf(plans);
   const values = [
     ...entryValues(plans.flatMap(({ entries }) => entries)),
     heads.map(({ channelId }) => channelId),
@@ -100,7 +110,7 @@ async function writeJournal(sql: Sql, { lease, plans, keys, heads }: Commit): Pr
   await sql.query(journalSql, values, 'journal');
 }
 
-async function writePending(sql: Sql, { channel, waiting, released }: ChannelPlan): Promise<void> {
+export async function writePending(sql: Sql, { channel, waiting, released }: ChannelPlan): Promise<void> {
   if (released.length > 0) {
     const rows = await sql.query<{ count: number }>(
       `WITH released AS (SELECT * FROM json_to_recordset($1) AS row (position bigint, sequence bigint)),
@@ -112,7 +122,7 @@ async function writePending(sql: Sql, { channel, waiting, released }: ChannelPla
        SELECT (SELECT count(*) FROM ended) + (SELECT count(*) FROM numbered) AS count`,
       [JSON.stringify(released)],
     );
-    if (onlyRow(rows).count < released.length) throw new RowsGone();
+    if (onlyRow(rows).count < released.length) throw new Overtaken();
   }
   await insertPending(sql, waiting);
   const approvedSenders = new Set(

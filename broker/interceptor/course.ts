@@ -65,7 +65,7 @@ export class Course {
   private rule(index: number): Ruling {
     const { plan, batch, standing } = this;
     const header = headerAt(batch, index);
-    if (standing.stage === 'numbering') return published;
+    if (standing.stage === 'numbering' || standing.stage === 'committed') return published;
     if (asksForScheduling(header) && !standing.released && !plan.chain.traits.isScheduled) {
       const detail = `priority and deliverAt need the extension scheduling, which is not enabled on ${plan.channel.name}`;
       return { status: 'rejected', outcome: rejection(1, 'scheduling', detail) };

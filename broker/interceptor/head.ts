@@ -26,7 +26,7 @@ export class Head {
 }
 
 /** Pending rows that their sender's next message must not overtake. One that is approved for a time of its own stands aside. */
-const isInLine = `sequence IS NULL AND redriven_to IS NULL AND (NOT approved OR (not_before IS NULL AND NOT ${isArriving}))`;
+export const isInLine = `sequence IS NULL AND redriven_to IS NULL AND (NOT approved OR (not_before IS NULL AND NOT ${isArriving}))`;
 
 /** The heads of the given channels, or else of those in a lane that have unconfirmed messages. */
 export async function loadHeads(

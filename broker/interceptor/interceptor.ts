@@ -67,6 +67,11 @@ export class Interceptor {
     return head;
   }
 
+  /** A head that is loaded later finds this out for itself. */
+  noteWaiting(channelId: number, senderId: number): void {
+    this.heads.get(channelId)?.waitingSenders.add(senderId);
+  }
+
   isOnProbation(channelId: number): boolean {
     return this.fanOut.isOnProbation(channelId);
   }

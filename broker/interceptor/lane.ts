@@ -32,6 +32,7 @@ export class Lane implements Resident<Lane['calls']> {
   /** Only mailboxes have one. */
   private readonly relay: Relay | undefined;
   private inlet: Inlet | undefined;
+  private interceptor: Interceptor | undefined;
   private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
   private readonly toAnnounce = new Set<number>();
   private readonly docket = new Docket();
@@ -48,6 +49,11 @@ export class Lane implements Resident<Lane['calls']> {
     announce: (channelId: number): void => {
       this.toAnnounce.add(channelId);
       this.bell.ring();
+    },
+    /** Says that a transaction has left pending rows, which the sender's next messages must not overtake. */
+    expectRows: ({ channelId, senderId }: { channelId: number; senderId: number }): void => {
+      this.interceptor?.noteWaiting(channelId, senderId);
+      this.expectDue({ rows: true, alarms: false });
     },
     collect: async (collection: Parameters<Relay['collect']>[0]): Promise<{ batches: Batch[] }> => {
       const batches = await this.relay?.collect(collection);
@@ -110,7 +116,7 @@ export class Lane implements Resident<Lane['calls']> {
     const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
     this.links.push(publisher);
     const fanOut = new FanOut(this.core, publisher, this.probation, () => this.bell.ring());
-    const interceptor = new Interceptor(this.core, this.lease, fanOut, this.providers);
+    const interceptor = (this.interceptor = new Interceptor(this.core, this.lease, fanOut, this.providers));
     await this.relay?.ready;
     await interceptor.load({ lane: this.lease.key });
     const inlet = new Inlet(this.core, this.lease, publisher, this.bell, (fault) => this.fail(fault));

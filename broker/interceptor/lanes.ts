@@ -59,6 +59,13 @@ export class Lanes {
     return this.residents.call(laneOf(this.core.view.channel(channelId)), 'announce', channelId);
   }
 
+  expectRows(channelId: number, senderId: number): Promise<void> {
+    return this.residents.call(laneOf(this.core.view.channel(channelId)), 'expectRows', {
+      channelId,
+      senderId,
+    });
+  }
+
   /** The replies that wait for one of a member's callers, from the lane of its mailbox. */
   async collect(memberId: number, collection: Collection): Promise<Batch[]> {
     const { view } = this.core;

@@ -84,7 +84,7 @@ async function loadNextNumbers(
   return nextNumbers;
 }
 
-async function loadKeys(sql: Sql, submissions: Submission[]): Promise<Map<string, KeyUse[]>> {
+export async function loadKeys(sql: Sql, submissions: Submission[]): Promise<Map<string, KeyUse[]>> {
   const keys = new Map<string, KeyUse[]>();
   const wanted = new Set<string>();
   for (const { headers } of submissions) {

@@ -9,9 +9,9 @@ export const pendingTopic = 'quayside_pending';
 /**
  * What a pending message has yet to pass first: its channel's `inflow` step; rights and moderation, as an `arrival`
  * from another channel; the admit steps once more, after a failure; the publish steps; or none, as a reply that
- * its caller did not take.
+ * its caller did not take, or a message that passed them all when its transaction `committed`.
  */
-export type PendingStage = 'inflow' | 'arrival' | 'admission' | 'publication' | 'numbering';
+export type PendingStage = 'inflow' | 'arrival' | 'admission' | 'publication' | 'numbering' | 'committed';
 
 /** In SQL: the row has come from another channel, and has yet to be admitted. */
 export const isArriving = `stage IN ('inflow', 'arrival')`;

@@ -4,10 +4,10 @@ import { jsonBody } from '../../../platform/json-body.js';
 import { Receipts, ReceivedMessage, ReceiveRequest } from '../../../sdk/protocol/api/messages.js';
 import { batchType } from '../../../sdk/protocol/cloudevents-attributes.js';
 import { unpackHandout } from '../../../sdk/protocol/envelope.js';
-import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
+import { QuaysideError } from '../../../sdk/protocol/errors.js';
+import { readReceipt, writeReceipt } from '../../../sdk/protocol/receipt.js';
 import { mailboxName, noReason } from '../../../sdk/protocol/text.js';
 import type { Loan, Settlement } from '../../delivery/counter.js';
-import type { Claim } from '../../delivery/loans.js';
 import { receivedEvents } from '../cloudevents/outgoing.js';
 import type { DoorServices } from '../services.js';
 
@@ -59,8 +59,10 @@ export function receivingRoutes({ deliveries, intake, view }: DoorServices): Rou
     body: Static<typeof Receipts>,
   ): Promise<void> {
     const { readerId } = deliveries.readerOf(caller.id, channel);
-    const given = body.receipts.map(parseReceipt);
-    const claims = given.filter(({ reading }) => reading === `${view.state.incarnation}.${readerId}`);
+    const given = body.receipts.map(readReceipt);
+    const claims = given.filter(
+      ({ incarnation, reader }) => incarnation === view.state.incarnation && reader === readerId,
+    );
     const leaseMs = (body.leaseSeconds ?? defaultLeaseSeconds) * 1000;
     deliveries.providers.expect(readerId, verdict === 'extend' ? leaseMs : betweenCallsMs);
     const settlement = { verdict, claims, reason: body.reason ?? noReason, leaseMs };
@@ -131,13 +133,13 @@ function present(loan: Loan, base64: boolean | undefined): ReceivedMessage[] {
     ...jsonBody(body, base64),
   }));
   return Array.from(messages, (message, index) => {
-    const receipt = [loan.incarnation, loan.reader, message.sequence, loan.tokens[index]].join('.');
+    const { incarnation, reader, tokens } = loan;
+    const receipt = writeReceipt({
+      incarnation,
+      reader,
+      sequence: message.sequence,
+      token: tokens[index] ?? '',
+    });
     return Object.assign(message, { receipt, leaseExpiresAt });
   });
-}
-
-function parseReceipt(receipt: string, index: number): Claim & { reading: string; receipt: string } {
-  const [, reading, sequence, token] = /^(\d+\.\d+)\.(\d{1,15})\.([\w-]+)$/.exec(receipt) ?? [];
-  if (reading === undefined || token === undefined) throw invalid(`receipts.${index}`, 'is not a receipt');
-  return { reading, sequence: Number(sequence), token, receipt };
 }
