@@ -29,6 +29,8 @@ import { Lanes } from '../broker/interceptor/lanes.js';
 import { pendingTopic } from '../broker/journal/pending.js';
 import { trafficOf } from '../broker/traffic.js';
 import { startCredentialUpkeep } from '../broker/upkeep/credentials.js';
+import { transactionChores } from '../broker/transactions/chores.js';
+import { Coordinator } from '../broker/transactions/coordinator.js';
 import { startUpkeep } from '../broker/upkeep/upkeep.js';
 import { withActionsRecorded } from '../extensions/audit/actions.js';
 import type { Host } from '../extensions/built-in.js';
@@ -176,13 +178,12 @@ function startMessagePath(
   const lanes = new Lanes(core);
   const deliveries = new Deliveries(core, lanes);
   const intake = new Intake(core, lanes);
+  const coordinator = new Coordinator(core, lanes, intake, deliveries);
   const routines = [
-    ...startUpkeep(
-      core,
-      lanes,
-      deliveries,
-      builtIns.flatMap((extension) => extension.chores?.(host) ?? []),
-    ),
+    ...startUpkeep(core, lanes, deliveries, [
+      ...transactionChores(core, coordinator),
+      ...builtIns.flatMap((extension) => extension.chores?.(host) ?? []),
+    ]),
   ];
   const listening = new AbortController();
   const topics = { [registryTopic]: () => core.presence.wake(), [pendingTopic]: () => lanes.wake() };
@@ -198,7 +199,15 @@ function startMessagePath(
     ]);
   });
   const attachments = new Attachments(core.database, intake.allowances);
-  return { ...core, intake, deliveries, attachments, authenticator, visitors: new VisitorLimit() };
+  return {
+    ...core,
+    intake,
+    deliveries,
+    coordinator,
+    attachments,
+    authenticator,
+    visitors: new VisitorLimit(),
+  };
 }
 
 function openDoors(

@@ -4,8 +4,9 @@ import type { Clock } from './clock.js';
 import { json, type Message, text } from './message.js';
 import { KeyNotHeld } from './opener.js';
 import type { AttachmentDescription, Envelope } from './protocol/api/messages.js';
-import { hasCode, messageOf } from './protocol/errors.js';
+import { hasCode, messageOf, QuaysideError } from './protocol/errors.js';
 import { limits } from './protocol/limits.js';
+import { turnToken, writeReceipt } from './protocol/receipt.js';
 import type { Verification } from './protocol/signature.js';
 import { noReason, toText } from './protocol/text.js';
 import { ignore, pause } from './protocol/waiting.js';
@@ -25,6 +26,14 @@ export interface Turn {
   since: number;
   /** Aborts when the turn is over, and whatever is unsettled will be handed out anew. */
   over: AbortSignal;
+  end: () => void;
+}
+
+/** A message that a transaction is to acknowledge. */
+export interface Enlistment {
+  receipt: string;
+  /** If the outcome is not known, this takes it for a rollback; the gateway hands out nothing that was committed. */
+  end(isCommitted: boolean): void;
 }
 
 /** A received message, through all of its attempts. */
@@ -61,6 +70,8 @@ export class Delivery implements Message {
   #isSettled = false;
   #isRejected = false;
   #failure: string | undefined;
+  /** `isLeft` once the receiver has gone on to later messages. */
+  #transaction: { isLeft: boolean } | undefined;
 
   constructor(
     envelope: Envelope,
@@ -146,6 +157,10 @@ export class Delivery implements Message {
   }
 
   acknowledge(): Promise<void> {
+    if (this.#transaction)
+      return Promise.reject(
+        new QuaysideError('conflict', 'Only its transaction can acknowledge the message'),
+      );
     this.#failure = undefined;
     this.conclude();
     return this.#turn.verdicts.flush();
@@ -162,6 +177,26 @@ export class Delivery implements Message {
       sequence: this.sequence,
       reason: toText(reason, limits.reasonLength),
     });
+  }
+
+  enlist(): Enlistment {
+    if (this.#isSettled) throw new QuaysideError('stale_receipt', `${this.id} is settled already`);
+    const { verdicts, over, end: endTurn } = this.#turn;
+    const { sequence } = this;
+    const transaction = (this.#transaction = { isLeft: this.#transaction?.isLeft ?? false });
+    this.#failure = undefined;
+    const end = (isCommitted: boolean): void => {
+      this.#isSettled ||= isCommitted;
+      if (this.#transaction !== transaction) return;
+      this.#transaction = undefined;
+      if (this.#isSettled) return;
+      this.#failure ??= 'Its transaction was rolled back';
+      if (!transaction.isLeft || over.aborted) return;
+      // Only a new turn can bring it back ahead of those behind it.
+      verdicts.tell('fail', { sequence, reason: this.#failure }).catch(ignore);
+      endTurn();
+    };
+    return { receipt: writeReceipt({ ...verdicts.reading, sequence, token: turnToken }), end };
   }
 
   /** Whether the handler has rejected it, or asked to have it again. */
@@ -184,9 +219,10 @@ export class Delivery implements Message {
     return isOpen && !over.aborted;
   }
 
-  /** Ends an attempt, acknowledging the message unless it failed. Returns whether it is now settled. */
+  /** Ends an attempt, acknowledging the message unless it failed. Returns whether it is now settled, or left to a transaction. */
   conclude(): boolean {
     if (!this.#isSettled && this.#failure === undefined) {
+      if (this.#transaction) return (this.#transaction.isLeft = true);
       this.#isSettled = true;
       this.#turn.verdicts.acknowledge(this.sequence);
     }

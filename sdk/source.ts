@@ -160,6 +160,7 @@ export class Source {
         clock: this.connection.clock,
         since: performance.now(),
         over,
+        end: this.endTurn,
       });
       this.buffer.push(
         unpackHandout(handout, batches, (envelope, body) => new Delivery(envelope, body, turn)),

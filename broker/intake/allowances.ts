@@ -75,7 +75,8 @@ export class Allowances {
     const rows = await this.core.database.query<{ bytes: number }>(
       `SELECT ((SELECT coalesce(sum(size), 0) FROM attachments WHERE uploader_id = $1)
          + (SELECT coalesce(sum(length(body)), 0) FROM pending
-           WHERE sender_id = $1 AND sequence IS NULL AND redriven_to IS NULL AND enabled_id IS NULL))::bigint AS bytes`,
+           WHERE sender_id = $1 AND sequence IS NULL AND redriven_to IS NULL AND enabled_id IS NULL)
+         + (SELECT coalesce(sum(length(body)), 0) FROM transaction_messages WHERE sender_id = $1))::bigint AS bytes`,
       [memberId],
     );
     return onlyRow(rows).bytes;
