@@ -62,7 +62,7 @@ async function report(database: Database, output: Output): Promise<void> {
     'Restored to': backupAt.toISOString(),
     'Waiting for delivery': undelivered,
     'Queued anew for a verdict': requeued,
-    'Changes of the registry lost': lostChanges === null ? 'not known' : `at least ${lostChanges}`,
+    'Changes of the registry lost': lostChanges ? `at least ${lostChanges}` : 'none known',
   });
   const losses = await countLosses(database, incarnation);
   await output.write('\n');
