@@ -28,6 +28,16 @@ export function readUsernameToken(head: EnvelopeHead): { name: string; password:
   return { name: textOf(token, wsse, 'Username') ?? '', password: password.text };
 }
 
+export function writeUsernameToken(name: string, password: string): Markup {
+  const type = `${standard}-username-token-profile-1.0#PasswordText`;
+  const token = xml`<Username>${name}</Username><Password Type="${type}">${password}</Password>`;
+  return xml`<Security xmlns="${wsse}"><UsernameToken>${token}</UsernameToken></Security>`;
+}
+
+export function isSecurityFault(fault: SoapFault | undefined): boolean {
+  return fault?.terms.subcodes?.some(({ namespace }) => namespace === wsse) ?? false;
+}
+
 /** Refuses what has expired, and what must be understood but is not. Returns the blocks for the answer. */
 export function checkSecurity(head: EnvelopeHead): Markup[] {
   const other = headersNamed(head, wsse, 'Security')

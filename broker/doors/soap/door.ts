@@ -71,6 +71,7 @@ export class SoapDoor {
       envelope,
       addressing,
       awaitsReply: envelope.operation ? envelope.operation === 'Request' : call.awaitsReply,
+      timeoutMs: call.timeoutMs,
       answerHeaders: response.headers,
       signal,
       readMessage: () =>
@@ -80,6 +81,8 @@ export class SoapDoor {
       submit: () =>
         exchange.awaitsReply ? this.request(call, exchange, arrival) : this.send(call, exchange, arrival),
     };
+    if (exchange.awaitsReply && addressing?.replyTo !== undefined)
+      throw addressingFault('OnlyAnonymousAddressSupported', 'ReplyTo', 'must be the anonymous address');
     return exchange;
   }
 
@@ -101,8 +104,6 @@ export class SoapDoor {
 
   private async request(call: SoapCall, exchange: Exchange, arrival: Arrival): Promise<SoapAnswer> {
     const { caller, addressing } = exchange;
-    if (addressing?.replyTo !== undefined)
-      throw addressingFault('OnlyAnonymousAddressSupported', 'ReplyTo', 'must be the anonymous address');
     let answer: SoapAnswer | undefined = undefined;
     const ended = await makeCall(
       this.services,

@@ -15,6 +15,8 @@ export interface Exchange {
   addressing?: Addressing;
   /** The sender waits for a provider's reply. */
   awaitsReply: boolean;
+  /** How long it waits for that. */
+  timeoutMs: number;
   /** Blocks for the answer, or for the fault if there is one. */
   answerHeaders: Markup[];
   signal: () => AbortSignal;
