@@ -3,19 +3,20 @@ import { headerOf, type OutboundAnswer } from '../../../platform/outbound/client
 import { retryAfterMs } from '../../../platform/outbound/retry-after.js';
 import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import type { WebhookAttempt } from '../../../sdk/protocol/api/webhooks.js';
+import type { Header } from '../../../sdk/protocol/header.js';
 import { noReason } from '../../../sdk/protocol/text.js';
 
 /** What a server, or a proxy in front of it, says when it would have taken no message at all. */
 const unavailableStatuses = [429, 502, 503, 504];
 /** These find fault with the request itself, so that another attempt would get the same. */
 const refusalStatuses = [400, 409, 422];
-/** These concern the gateway's credentials, which are none of a requester's business. */
-const credentialStatuses = [401, 403, 407];
 
 export interface Reply {
   contentType: string;
   body: Buffer;
   isError: boolean;
+  /** Stored already, in the member's name. */
+  attached?: Pick<Header, 'attachments' | 'headers'>;
 }
 
 /** `failed` counts against the message, while `unavailable` is like a receiver that is absent. */
@@ -50,12 +51,17 @@ export function readAnswerTo({ request }: Envelope, answer: OutboundAnswer): Ver
 
   // A caller who waits is better served by any error than by further attempts.
   const isProvidersError = request.synchronous
-    ? status >= 400 && !credentialStatuses.includes(status)
+    ? status >= 400 && !concernsCredentials(answer)
     : refusalStatuses.includes(status);
   if (verdict.outcome !== 'failed' || !isProvidersError) return verdict;
   const { error = '' } = verdict;
   const reply = body.length > 0 ? { ...content, isError: true } : errorReply(error);
   return { outcome: 'acknowledged', error, reply };
+}
+
+/** The gateway's credentials are none of a requester's business. */
+export function concernsCredentials({ status }: OutboundAnswer): boolean {
+  return [401, 403, 407].includes(status);
 }
 
 export function errorReply(text: string): Reply {

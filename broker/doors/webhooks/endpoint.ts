@@ -1,6 +1,6 @@
 import { readAuthorities, type TlsIdentity } from '../../../platform/pem.js';
 import type { Outbound } from '../../../platform/outbound/client.js';
-import type { SecretRotation, Webhook, WebhookSettings } from '../../../sdk/protocol/api/webhooks.js';
+import type { Login, SecretRotation, Webhook, WebhookSettings } from '../../../sdk/protocol/api/webhooks.js';
 import { invalid } from '../../../sdk/protocol/errors.js';
 import { describeCertificates, readIdentity } from './certificates.js';
 import { checkSecret, isInUse, type SigningSecret } from './signature.js';
@@ -11,10 +11,11 @@ const defaultOverlapSeconds = 86_400;
 const mostSecrets = 4;
 
 /** Where and how a webhook's requests go. It is stored sealed, as a whole. */
-export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSeconds'> {
+export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSeconds' | 'soap'> {
   /** Newest first. */
   secrets: SigningSecret[];
   bearerToken?: string;
+  login?: Required<Login>;
   ca?: string;
   identity?: TlsIdentity;
 }
@@ -22,15 +23,25 @@ export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSecon
 /** What may be shown of an endpoint. */
 export type Profile = Pick<
   Webhook,
-  'url' | 'format' | 'timeoutSeconds' | 'hasBearerToken' | 'caCertificates' | 'clientCertificate'
+  | 'url'
+  | 'format'
+  | 'timeoutSeconds'
+  | 'soap'
+  | 'hasBearerToken'
+  | 'login'
+  | 'caCertificates'
+  | 'clientCertificate'
 >;
 
-export function profileOf({ url, format, timeoutSeconds, bearerToken, ca, identity }: Endpoint): Profile {
+export function profileOf(endpoint: Endpoint): Profile {
+  const { url, format, timeoutSeconds, soap, bearerToken, login, ca, identity } = endpoint;
   return {
     url,
     format,
     timeoutSeconds,
+    soap,
     hasBearerToken: bearerToken !== undefined,
+    login: login && { username: login.username, scheme: login.scheme },
     caCertificates: describeCertificates(ca),
     clientCertificate: describeCertificates(identity?.cert)[0] ?? null,
   };
@@ -50,19 +61,31 @@ export function configure(
     throw invalid('clientCertificate', 'must be given with clientKey');
   }
 
+  const format = given.format ?? before?.format ?? defaults.format;
+  if (given.soap && format !== 'soap') throw invalid('soap', 'can be given only for the format soap');
+
   const endpoint: Endpoint = {
     url: url.href,
-    format: given.format ?? before?.format ?? defaults.format,
+    format,
+    soap: format === 'soap' ? { ...before?.soap, ...given.soap } : undefined,
     timeoutSeconds: given.timeoutSeconds ?? before?.timeoutSeconds ?? defaults.timeoutSeconds,
     secrets: secretsAfter(before?.secrets ?? [], given.secret),
     bearerToken: revise(before?.bearerToken, given.bearerToken, checkToken),
+    login: revise(before?.login, given.login, (login) => ({ scheme: 'basic', ...login })),
     ca: revise(before?.ca, given.caCertificate, (pem) => readAuthorities('caCertificate', pem)),
     identity: revise(before?.identity, given.clientCertificate, (pem) => readIdentity(pem, given.clientKey)),
   };
   if (url.protocol === 'http:' && (endpoint.ca ?? endpoint.identity)) {
     throw invalid('url', 'must be an https:// URL while there is a caCertificate or a clientCertificate');
   }
+  checkLogin(endpoint);
   return endpoint;
+}
+
+/** The header's value, if the endpoint has a token or a login for HTTP. */
+export function authorizationOf({ bearerToken, login }: Endpoint): string | undefined {
+  if (login?.scheme !== 'basic') return bearerToken && `Bearer ${bearerToken}`;
+  return `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}`;
 }
 
 export function rotate(
@@ -80,6 +103,7 @@ export function rotate(
 function requireCredentialsAgain(before: Endpoint, given: WebhookSettings): void {
   const rule = 'must be given again, or as null, when the url gets another scheme, host or port';
   if (before.bearerToken && given.bearerToken === undefined) throw invalid('bearerToken', rule);
+  if (before.login && given.login === undefined) throw invalid('login', rule);
   if (before.identity && given.clientCertificate === undefined) throw invalid('clientCertificate', rule);
 }
 
@@ -88,10 +112,10 @@ function secretsAfter(before: SigningSecret[], secret: string | undefined): Sign
   return secret === undefined || secret === before[0]?.secret ? before : [{ secret: checkSecret(secret) }];
 }
 
-function revise<Value>(
+function revise<Value, Given>(
   before: Value | undefined,
-  given: string | null | undefined,
-  read: (text: string) => Value,
+  given: Given | null | undefined,
+  read: (given: Given) => Value,
 ): Value | undefined {
   if (given === undefined) return before;
   return given === null ? undefined : read(given);
@@ -103,4 +127,12 @@ function checkToken(text: string): string {
     throw invalid('bearerToken', 'must be the token alone: ASCII, without spaces or the word Bearer');
   }
   return token;
+}
+
+function checkLogin({ login, bearerToken, format }: Endpoint): void {
+  if (login?.scheme === 'username-token' && format !== 'soap')
+    throw invalid('login.scheme', 'can be username-token only for the format soap');
+  if (login?.scheme !== 'basic') return;
+  if (bearerToken) throw invalid('login', 'cannot be sent as HTTP Basic while there is a bearerToken');
+  if (login.username.includes(':')) throw invalid('login.username', 'must have no colon, for HTTP Basic');
 }

@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto';
+import { xml } from '../../../extensions/soap/markup.js';
 import { type OutboundAnswer, OutboundError } from '../../../platform/outbound/client.js';
 import { limits } from '../../../sdk/protocol/limits.js';
 import { toText } from '../../../sdk/protocol/text.js';
 import { errorReply, type Verdict } from './answer.js';
-import type { Endpoint } from './endpoint.js';
+import { authorizationOf, type Endpoint } from './endpoint.js';
 import type { Connection, Message, Messages } from './formats.js';
 import { signatureHeaders } from './signature.js';
 
@@ -23,9 +24,10 @@ export async function exchange(
   { headers, body }: Payload,
   read: (answer: OutboundAnswer) => Verdict | Promise<Verdict>,
 ): Promise<Result> {
-  const { url, bearerToken, ca, identity } = endpoint;
+  const { url, ca, identity } = endpoint;
+  const authorization = authorizationOf(endpoint);
   const judge = async (answer: OutboundAnswer): Promise<Result> => {
-    const verdict = await read({ ...answer, body: withoutToken(answer, endpoint) });
+    const verdict = await read({ ...answer, body: withoutCredentials(answer, endpoint) });
     return { ...verdict, status: answer.status, error: verdict.error && toText(verdict.error, errorLength) };
   };
   try {
@@ -35,7 +37,7 @@ export async function exchange(
       headers: {
         ...headers,
         ...signatureHeaders(endpoint.secrets, id, body),
-        ...(bearerToken && { authorization: `Bearer ${bearerToken}` }),
+        ...(authorization && { authorization }),
       },
       body,
       tls: (ca ?? identity) ? { ca, ...identity } : undefined,
@@ -66,8 +68,15 @@ export function idOf(messages: Messages): string {
   return `batch_${hash('sha256', messages.map(ownId).join(), 'base64url')}`;
 }
 
-/** An error page may quote the request's headers, and may go on to a requester. Latin-1 keeps every other byte. */
-function withoutToken({ status, body }: OutboundAnswer, { bearerToken }: Endpoint): Buffer {
-  if (status < 300 || !bearerToken) return body;
-  return Buffer.from(body.toString('latin1').replaceAll(bearerToken, '(token)'), 'latin1');
+/** An error page may quote the request, and may go on to a requester. Latin-1 keeps every other byte. */
+function withoutCredentials({ status, body }: OutboundAnswer, endpoint: Endpoint): Buffer {
+  if (status < 300) return body;
+  const token = authorizationOf(endpoint)?.split(' ')[1];
+  const password = endpoint.login?.password;
+  const secrets = [token, password, password && xml`${password}`.xml].filter(
+    (secret) => secret !== undefined,
+  );
+  const hide = (text: string, secret: string): string =>
+    text.replaceAll(Buffer.from(secret).toString('latin1'), '(token)');
+  return Buffer.from(secrets.reduce(hide, body.toString('latin1')), 'latin1');
 }

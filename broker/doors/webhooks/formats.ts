@@ -4,6 +4,7 @@ import { binaryEvent, eventBatch, structuredEvent } from '../../../sdk/protocol/
 import type { Lease } from '../../cluster/lease.js';
 import { tracePush } from '../../monitoring/observing.js';
 import type { DoorServices } from '../services.js';
+import { soapFormat } from '../soap/out/format.js';
 import { readAnswer, readAnswerTo, type Verdict } from './answer.js';
 import type { Endpoint } from './endpoint.js';
 import { envelopeHeaders } from './envelope-headers.js';
@@ -71,4 +72,5 @@ export const formats: Record<Endpoint['format'], Format> = {
   'cloudevents-binary': singly(binaryEvent),
   'cloudevents-structured': singly(structuredEvent),
   'cloudevents-batch': posting(100, eventBatch, readAnswer),
+  soap: soapFormat,
 };

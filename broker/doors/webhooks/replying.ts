@@ -19,8 +19,12 @@ export async function passReplyOn(
   result: Result,
   signal: AbortSignal,
 ): Promise<Result> {
-  const send = async ({ contentType, body, isError }: Reply): Promise<void> => {
-    const header = { contentType: checkContentType('Content-Type', contentType), ...checkTrace(request) };
+  const send = async ({ contentType, body, isError, attached }: Reply): Promise<void> => {
+    const header = {
+      ...attached,
+      contentType: checkContentType('Content-Type', contentType),
+      ...checkTrace(request),
+    };
     const deadline = performance.now() + patienceMs;
     for (;;) {
       try {

@@ -1,12 +1,16 @@
 import Type, { type Static } from 'typebox';
 import { KiB } from '../limits.js';
+import type { Range } from '../ranges.js';
 import { Count, Identifier, Input, Nullable, paging, Time } from './common.js';
 
 export const longestTimeoutSeconds = 300;
 
-const Format = Type.Enum(['raw', 'cloudevents-binary', 'cloudevents-structured', 'cloudevents-batch'], {
-  description: 'raw, unless given: the body as it was sent, with the envelope in Quayside-* headers',
-});
+const Format = Type.Enum(
+  ['raw', 'cloudevents-binary', 'cloudevents-structured', 'cloudevents-batch', 'soap'],
+  {
+    description: 'raw, unless given: the body as it was sent, with the envelope in Quayside-* headers',
+  },
+);
 
 const Secret = Type.String({
   format: 'text',
@@ -21,6 +25,29 @@ function removable(
   return Type.Optional(Nullable(Type.String({ format: 'text', minLength: 1, maxLength, description })));
 }
 
+const SoapSettings = Input({
+  version: Type.Optional(Type.Enum(['1.1', '1.2'], { description: '1.1 unless given' })),
+  action: Type.Optional(
+    Type.String({ format: 'text', maxLength: 2000, description: "The message's type unless given" }),
+  ),
+  addressing: Type.Optional(Type.Boolean({ description: 'Send the headers of WS-Addressing' })),
+  reliable: Type.Optional(
+    Type.Boolean({ description: 'Use WS-ReliableMessaging, and with it WS-Addressing' }),
+  ),
+});
+export type SoapSettings = Static<typeof SoapSettings>;
+
+const LoginScheme = Type.Enum(['basic', 'username-token'], {
+  description: "HTTP Basic unless given; or, for the format soap, WS-Security's UsernameToken",
+});
+
+const Login = Input({
+  username: Type.String({ format: 'text', minLength: 1, maxLength: 256 }),
+  password: Type.String({ format: 'text', minLength: 1, maxLength: KiB }),
+  scheme: Type.Optional(LoginScheme),
+});
+export type Login = Static<typeof Login>;
+
 export const WebhookSettings = Input({
   url: Type.Optional(Type.String({ format: 'text', maxLength: 2000, description: 'Required at first' })),
   format: Type.Optional(Format),
@@ -29,6 +56,8 @@ export const WebhookSettings = Input({
   ),
   secret: Type.Optional(Secret),
   bearerToken: removable('Sent as Authorization: Bearer', 8 * KiB),
+  login: Type.Optional(Nullable(Login)),
+  soap: Type.Optional(SoapSettings),
   caCertificate: removable('PEM. Trusted in place of the public authorities', 64 * KiB),
   clientCertificate: removable('PEM, with any intermediate certificates. It may also hold the key', 64 * KiB),
   clientKey: removable('PEM, without a passphrase. Given together with clientCertificate', 64 * KiB),
@@ -68,6 +97,8 @@ export const Webhook = Type.Object({
   format: Format,
   timeoutSeconds: Type.Number(),
   hasBearerToken: Type.Boolean(),
+  login: Type.Optional(Type.Object({ username: Type.String(), scheme: LoginScheme })),
+  soap: Type.Optional(SoapSettings),
   caCertificates: Type.Array(Certificate),
   clientCertificate: Nullable(Certificate),
   failures: Type.Integer({ description: 'How many attempts in a row have not got through' }),
@@ -79,5 +110,7 @@ export const Webhook = Type.Object({
 export type Webhook = Static<typeof Webhook>;
 
 export interface WebhooksNotices {
+  /** `missing` has the first ranges of message numbers that had not come when a WS-ReliableMessaging sequence ended. */
+  'quayside.sequence.incomplete': { channel: string; sequence: string; missing: Range[] };
   'quayside.webhook.failing': { channel: string; failures: number; failingSince: string; error: string };
 }

@@ -1,0 +1,65 @@
+import { QuaysideError } from '../../../../sdk/protocol/errors.js';
+import { ignore } from '../../../../sdk/protocol/waiting.js';
+import { attachmentIds } from '../../../journal/entry.js';
+import type { DoorServices } from '../../services.js';
+import { receiptFor, replyAnswer } from '../answers.js';
+import type { Exchange, SoapAnswer } from '../exchange.js';
+import type { Arrival } from './arrivals.js';
+import { awaitEnding } from './collecting.js';
+import type { Desk } from './desk.js';
+import { faultAbout, numberRollover, sequenceTerminated, unknownSequence } from './faults.js';
+import { acknowledgementOf, isOver, type Sequence } from './sequence.js';
+import { acknowledges, actionOf, type Place, writeAcknowledgement, writePlace } from './vocabulary.js';
+
+export const acknowledgementOnly: SoapAnswer = { action: actionOf('SequenceAcknowledgement') };
+
+/** Stores a message of a sequence, passes on what no longer waits, and answers as the first time if it is a repeat. */
+export async function takeMessage(
+  services: DoorServices,
+  desk: Desk,
+  exchange: Exchange,
+  place: Place,
+): Promise<SoapAnswer> {
+  const { identifier, number } = place;
+  if (!Number.isSafeInteger(number)) throw numberRollover(identifier);
+  const arrival = await arrivalOf(exchange, number);
+  const { sequence, stored } = await desk.store(arrival);
+  if (!stored.has(arrival)) await services.attachments.remove(attachmentIds([arrival.header]) ?? []);
+  if (!sequence) throw unknownSequence(identifier);
+  const acknowledgement = acknowledgementOf(sequence);
+  exchange.answerHeaders.push(writeAcknowledgement(acknowledgement));
+  if (isOver(sequence)) throw sequenceTerminated(identifier);
+  if (!acknowledges(acknowledgement, place)) {
+    if (sequence.state === 'open') return acknowledgementOnly;
+    throw faultAbout(identifier, 'SequenceClosed', 'The sequence is closed, and takes no new messages');
+  }
+
+  const verdict = (await desk.forward(sequence).catch(ignore))?.get(number);
+  const isTaken = verdict && !(verdict instanceof QuaysideError);
+  if (isTaken && arrival.expects === 'nothing') return acknowledgementOnly;
+  if (isTaken && arrival.expects === 'receipt' && !sequence.offeredId) return receiptFor(verdict);
+  return storedAnswer(services, exchange, sequence, number);
+}
+
+async function arrivalOf(exchange: Exchange, number: number): Promise<Arrival> {
+  const { awaitsReply, envelope, timeoutMs } = exchange;
+  const { header, body } = await exchange.readMessage();
+  const unasked = envelope.operation ? 'receipt' : 'nothing';
+  return { number, header, body, timeoutMs, expects: awaitsReply ? 'reply' : unasked };
+}
+
+async function storedAnswer(
+  services: DoorServices,
+  exchange: Exchange,
+  sequence: Sequence,
+  number: number,
+): Promise<SoapAnswer> {
+  const { ending, body, offeredNumber } =
+    (await awaitEnding(services, sequence, number, exchange.signal())) ?? {};
+  if (!ending) return acknowledgementOnly;
+  if (sequence.offeredId && offeredNumber)
+    exchange.answerHeaders.push(writePlace({ identifier: sequence.offeredId, number: offeredNumber }));
+  if ('problem' in ending) throw QuaysideError.from(ending.problem);
+  if ('receipt' in ending) return receiptFor(ending.receipt);
+  return replyAnswer(services, exchange, { ...ending.reply, body: body ?? Buffer.alloc(0) });
+}
