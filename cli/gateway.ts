@@ -21,6 +21,7 @@ import { Deliveries } from '../broker/delivery/deliveries.js';
 import { Poller } from '../broker/doors/atom/poller.js';
 import { messageRoutes } from '../broker/doors/http/index.js';
 import type { DoorServices } from '../broker/doors/services.js';
+import { SequenceUpkeep } from '../broker/doors/soap/reliable/upkeep.js';
 import { Sockets } from '../broker/doors/socket.js';
 import { Couriers } from '../broker/doors/webhooks/couriers.js';
 import { hostOf } from '../broker/extensions/surroundings.js';
@@ -239,6 +240,7 @@ function openDoors(
   const sockets = new Sockets(services);
   const couriers = new Couriers(services);
   const poller = new Poller(services);
+  const sequences = new SequenceUpkeep(services);
   listener.serve(application, { [socketPath]: sockets.door, [peerPath]: peers.door });
   teardown.add(() => {
     stopping.abort();
@@ -247,6 +249,7 @@ function openDoors(
       sockets.close(drainMs),
       couriers.close(drainMs),
       poller.close(),
+      sequences.close(),
     ]);
   }, drainMs + 1000);
 }

@@ -11,6 +11,7 @@ import type { DoorServices } from '../services.js';
 import { authenticate } from './admission.js';
 import { SoapDoor } from './door.js';
 import type { SoapProtocol } from './exchange.js';
+import { reliableMessaging } from './reliable/destination.js';
 import { writeWsdl } from './wsdl.js';
 
 interface Place {
@@ -40,7 +41,7 @@ const raw: RawInput = {
 const Flag = Type.Optional(Type.String({ maxLength: 0 }));
 
 export function soapRoutes(services: DoorServices): Route[] {
-  const protocols: SoapProtocol[] = [];
+  const protocols: SoapProtocol[] = [reliableMessaging(services)];
   const door = new SoapDoor(services, protocols);
 
   function posting({ base, ids, channelOf }: Place, awaitsReply: boolean): Route {
