@@ -57,7 +57,7 @@ export function createApplication(options: ApplicationOptions): Express {
   return application;
 }
 
-function visitOf(response: Response): Visit {
+export function visitOf(response: Response): Visit {
   return response.locals.visit as Visit;
 }
 
