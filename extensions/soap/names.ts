@@ -1,3 +1,5 @@
+import { envelopeNamespaces } from '../../sdk/protocol/soap.js';
+
 export type SoapVersion = '1.1' | '1.2';
 
 export interface QName {
@@ -5,10 +7,7 @@ export interface QName {
   name: string;
 }
 
-export const envelopeNamespaces = {
-  '1.1': 'http://schemas.xmlsoap.org/soap/envelope/',
-  '1.2': 'http://www.w3.org/2003/05/soap-envelope',
-} as const;
+export { envelopeNamespaces };
 
 export const mediaTypes = { '1.1': 'text/xml', '1.2': 'application/soap+xml' } as const;
 

@@ -39,6 +39,8 @@ export function textOf(parent: XmlElement | undefined, namespace: string, name: 
 }
 
 export interface Watch {
+  /** A lower limit than the usual one. */
+  depth?: number;
   /** Hears of every start tag, also of those that are not kept. */
   onTag?: (tag: SaxesTagNS) => void;
   /** Ends the reading at the start tag of this child of the root. */
@@ -53,7 +55,10 @@ class Enough extends Error {}
  * Checks that a document is well formed, and returns its root. No tree of the whole is built, so memory does not grow
  * with the number of elements.
  */
-export function readOutline(source: string, { onTag, isLast, whenUnfinished }: Watch = {}): XmlElement {
+export function readOutline(
+  source: string,
+  { depth = maxDepth, onTag, isLast, whenUnfinished }: Watch = {},
+): XmlElement {
   const parser = new SaxesParser({ xmlns: true, defaultXMLVersion: '1.0', forceXMLVersion: true });
   const open: (XmlElement | undefined)[] = [];
   let root: XmlElement | undefined;
@@ -73,7 +78,7 @@ export function readOutline(source: string, { onTag, isLast, whenUnfinished }: W
     if (++attributeCount > maxAttributes) refuse(`An element has more than ${maxAttributes} attributes`);
   });
   parser.on('opentag', (tag) => {
-    if (open.length === maxDepth) refuse(tooDeep);
+    if (open.length === depth) refuse(tooDeep(depth));
     attributeCount = 0;
     onTag?.(tag);
     const parent = open.at(-1);

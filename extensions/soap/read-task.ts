@@ -22,6 +22,9 @@ export interface Reading extends Omit<Envelope, keyof EnvelopeHead> {
   head?: EnvelopeHead;
 }
 
+/** Each name costs as much as it is deep, and anyone can have a Header read. */
+const headerDepth = 32;
+
 export default () =>
   (source: Source): Reading | { problem: Problem } => {
     try {
@@ -37,7 +40,11 @@ export function readHead(start: Buffer, contentType: string): EnvelopeHead {
   const isCut = start.length >= outlineLength;
   const source = decode(start.subarray(0, outlineLength), contentType, isCut);
   const isLast = (child: XmlElement): boolean => !isSoap(child, 'Header');
-  const root = readOutline(source, { isLast, whenUnfinished: isCut ? headerTooLarge : undefined });
+  const root = readOutline(source, {
+    depth: headerDepth,
+    isLast,
+    whenUnfinished: isCut ? headerTooLarge : undefined,
+  });
   return headOf(source, root);
 }
 

@@ -1,4 +1,5 @@
 import { ParseOption, XmlDocument, XmlParseError } from 'libxml2-wasm';
+import { prologLength } from '../../sdk/protocol/soap.js';
 import { type Faults, lineAt, toUtf8 } from '../encoding.js';
 import { declaredEncoding, noDoctype, tooDeep } from './rules.js';
 
@@ -31,7 +32,7 @@ function read(source: Buffer, option: ParseOption): XmlDocument | Faults {
     const first = error.details.find(({ level }) => level > 1);
     if (!first) throw error;
     const message = first.message.startsWith('Excessive depth')
-      ? tooDeep
+      ? tooDeep()
       : `Not well-formed XML: ${first.message.trim()}`;
     return { errors: [{ field: `line ${first.line}`, message }] };
   }
@@ -42,8 +43,6 @@ function findDoctype(source: Buffer): string | undefined {
   // Without its bracket, since the search stops at each occurrence of the first character.
   if (!source.includes('!DOCTYPE')) return undefined;
   const text = source.toString();
-  const prologPart = /\s+|<\?.*?\?>|<!--.*?-->/sy;
-  let position = 0;
-  while (prologPart.test(text)) position = prologPart.lastIndex;
+  const position = prologLength(text);
   return text.startsWith('<!DOCTYPE', position) ? lineAt(text, position) : undefined;
 }

@@ -48,7 +48,7 @@ export async function* partsOf(
 ): AsyncGenerator<MimePart> {
   try {
     const boundary = new MIMEType(contentType).params.get('boundary');
-    if (!boundary) throw invalid('Content-Type', 'must name the boundary of the form');
+    if (!boundary) throw invalid('Content-Type', 'must name the boundary between the parts');
     const form = new Dicer({ boundary });
     const streams = on(form, 'part', { close: ['finish'] }) as AsyncIterable<[Readable]>;
     const headers = watchParts(source, form, maxParts);
@@ -56,7 +56,7 @@ export async function* partsOf(
     for await (const [stream] of streams) yield { ...describe((await headers.get(stream)) ?? {}), stream };
   } catch (error) {
     if (error instanceof QuaysideError) throw error;
-    throw invalid('body', `is not a valid form: ${messageOf(error)}`);
+    throw invalid('body', `is not a valid ${/form-data/i.test(contentType) ? 'form' : 'multipart package'}: ${messageOf(error)}`);
   }
 }
 

@@ -12,10 +12,11 @@ import { readMessageAsSoap } from '../../../extensions/soap/reading.js';
 import type { Sent } from '../../../sdk/protocol/api/messages.js';
 import { headerAt } from '../../../sdk/protocol/batch.js';
 import { type Answer, providerError } from '../../../sdk/protocol/call.js';
+import { withContentIds } from '../../../sdk/protocol/soap.js';
 import { requireMessage } from '../http/tracking.js';
 import type { DoorServices } from '../services.js';
 import type { Exchange, SoapAnswer } from './exchange.js';
-import { type OutgoingPart, partsToSend } from './mtom.js';
+import type { OutgoingPart } from './mtom.js';
 
 export function receiptFor(sent: Sent): SoapAnswer {
   const numbers =
@@ -65,5 +66,5 @@ function passOn(version: SoapVersion, fault: SoapFault, body: Content): SoapAnsw
 async function partsOf(services: DoorServices, reply: Answer): Promise<OutgoingPart[]> {
   if (reply.attachments.length === 0) return [];
   const { entry, index } = await requireMessage(services, reply.id);
-  return partsToSend(headerAt(entry, index).attachments ?? [], reply.headers);
+  return withContentIds(headerAt(entry, index).attachments ?? [], reply.headers);
 }

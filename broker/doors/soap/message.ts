@@ -1,5 +1,4 @@
 import type { IncomingMessage } from 'node:http';
-import { MIMEType } from 'node:util';
 import type { Addressing } from '../../../extensions/soap/addressing.js';
 import { documentOf, enclose } from '../../../extensions/soap/content.js';
 import type { Envelope, HeaderBlock } from '../../../extensions/soap/envelope.js';
@@ -16,6 +15,7 @@ import {
   type Header,
 } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
+import { actionIn } from '../../../sdk/protocol/soap.js';
 import type { MimePart } from '../http/form.js';
 import { type IncomingContents, readHeader, type Store } from '../http/message-input.js';
 import { contentIdOf, type Package, storeParts } from './mtom.js';
@@ -97,7 +97,9 @@ function headerOf({ request, envelope, addressing, ownBlocks }: Arrival, content
   const field = (name: string, value: string | undefined): string | undefined =>
     value ? checkField(name, value) : undefined;
   const messageId = field('wsa:MessageID', addressing?.messageId);
-  const action = addressing?.action ?? actionIn(request);
+  const action =
+    addressing?.action ??
+    actionIn(request.headers['content-type'] ?? '', request.headersDistinct.soapaction?.[0]);
   const isOurs = operations.some((operation) => action === actionOf(operation));
   const blocks = { xml: ownBlocks.map(({ xml }) => xml).join(''), namespaces: envelope.headerNamespaces };
   return checkHeader({
@@ -109,13 +111,4 @@ function headerOf({ request, envelope, addressing, ownBlocks }: Arrival, content
       ? { ...header.headers, [blocksHeader]: enclose(envelope.version, 'Header', blocks, true).xml }
       : header.headers,
   });
-}
-
-/** SOAP 1.1 has a header for it. In 1.2 it is a parameter of the media type, which MTOM may put into one of its own. */
-function actionIn({ headers }: IncomingMessage): string | undefined {
-  const { params } = new MIMEType(headers['content-type'] ?? '');
-  const inner = /;\s*action="([^"]*)"/.exec(params.get('start-info') ?? '')?.[1];
-  return (
-    params.get('action') ?? inner ?? (headers.soapaction as string | undefined)?.replace(/^"(.*)"$/, '$1')
-  );
 }

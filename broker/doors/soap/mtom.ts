@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { unescape } from 'node:querystring';
 import type { Readable } from 'node:stream';
 import { MIMEType } from 'node:util';
 import { mediaTypes, type SoapVersion } from '../../../extensions/soap/names.js';
@@ -7,12 +6,10 @@ import { chunksOf, decodeHeader } from '../../../platform/http/body.js';
 import { invalid } from '../../../sdk/protocol/errors.js';
 import { type AttachmentReference, checkAttachmentCount, checkField } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
+import { contentIdHeaders } from '../../../sdk/protocol/soap.js';
 import type { Attachments } from '../../attachments.js';
 import { type MimePart, partsOf } from '../http/form.js';
 import type { Store } from '../http/message-input.js';
-
-/** The message's header that lists its attachments' Content-IDs, in order and percent-encoded, if their names do not. */
-export const contentIdsHeader = 'soap-content-ids';
 
 export type OutgoingPart = AttachmentReference & { contentId: string };
 
@@ -42,39 +39,21 @@ function unbracketed(contentId: string): string {
   return contentId.replace(/^<(.*)>$/, '$1');
 }
 
-/** Streams parts into attachments, each named by its file name or else by its Content-ID. */
+/** Streams parts into attachments, each named by its file name or else by its Content-ID. `headers` go with them. */
 export async function storeParts(
   parts: Package['rest'],
   store: Store,
-): Promise<{ attachments: AttachmentReference[]; contentIds: string[]; headers: Record<string, string> }> {
+): Promise<{ attachments: AttachmentReference[]; headers: Record<string, string> }> {
   const attachments: AttachmentReference[] = [];
-  const contentIds: string[] = [];
+  const labels: { name: string; contentId: string }[] = [];
   for await (const part of parts) {
     checkAttachmentCount(attachments.length + 1);
     const contentId = contentIdOf(part);
     const name = checkField("an attachment's name", part.fileName || contentId || 'attachment');
-    contentIds.push(contentId);
+    labels.push({ name, contentId });
     attachments.push({ name, contentType: part.contentType, ...(await store(chunksOf(part.stream))) });
   }
-  const areNames = contentIds.every((id, index) => id === '' || id === attachments[index]?.name);
-  const list = contentIds.map(encodeURIComponent).join(',');
-  return { attachments, contentIds, headers: areNames ? {} : { [contentIdsHeader]: list } };
-}
-
-/** Gives each attachment the Content-ID that it came with, or else its name. */
-export function partsToSend(
-  references: AttachmentReference[],
-  headers: Record<string, string> = {},
-): OutgoingPart[] {
-  const given = headers[contentIdsHeader]?.split(',') ?? [];
-  const taken = new Set<string>();
-  return references.map((reference, index) => {
-    const wanted = unescape(given[index] ?? '') || reference.name;
-    let contentId = wanted.replace(/[^\x20-\x7e]|[<>]/gu, encodeURIComponent);
-    while (taken.has(contentId)) contentId = `${index}.${contentId}`;
-    taken.add(contentId);
-    return { ...reference, contentId };
-  });
+  return { attachments, headers: contentIdHeaders(labels) };
 }
 
 /** The attachments stream from the database as `chunks` is read. */
