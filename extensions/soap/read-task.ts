@@ -49,7 +49,13 @@ export function readHead(start: Buffer, contentType: string): EnvelopeHead {
 }
 
 function decode(bytes: Buffer, contentType: string, isStart = false): string {
-  const whole = isStart ? bytes.subarray(0, bytes.lastIndexOf('<')) : bytes;
+  // In UTF-8, the last character of a start may have been cut through.
+  const whole = isStart
+    ? bytes.subarray(
+        0,
+        bytes.findLastIndex((byte) => byte >> 6 !== 0b10),
+      )
+    : bytes;
   const decoded = toUtf8(bytes, contentType, declaredEncoding(whole), isStart);
   if ('errors' in decoded) throw invalid('body', `cannot be read: ${decoded.errors[0]?.message ?? ''}`);
   return decoded.toString();

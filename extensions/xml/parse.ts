@@ -6,7 +6,7 @@ import { declaredEncoding, noDoctype, tooDeep } from './rules.js';
 const safeOptions: ParseOption = ParseOption.XML_PARSE_NO_XXE | ParseOption.XML_PARSE_BIG_LINES;
 
 /**
- * Reads a message's body. The caller must not change the document, and disposes of it; `'errors' in result` tells the two apart.
+ * Reads a message's body. The caller may remove elements but change nothing else, and disposes of it; `'errors' in result` tells the two apart.
  * This loads WebAssembly and blocks, so it belongs in a task.
  */
 export function parseXml(body: Buffer, contentType: string): XmlDocument | Faults {

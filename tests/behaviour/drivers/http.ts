@@ -35,7 +35,7 @@ export function actorOver(http: HttpClient, name: string): Actor {
   };
 }
 
-function addressOf(target: Target) {
+export function addressOf(target: Target) {
   return typeof target === 'string' ? path`/v1/channels/${target}` : path`/v1/members/${target.member}`;
 }
 
@@ -60,7 +60,7 @@ async function send(http: HttpClient, at: string, content: string | Buffer, opti
   return sent;
 }
 
-function headersOf(options: Options) {
+export function headersOf(options: Options) {
   const fields = [
     ['Type', options.type],
     ['Correlation-Id', options.correlationId],
