@@ -1,8 +1,9 @@
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import type { EnvelopeHead } from '../../../extensions/soap/envelope.js';
 import { outlineLength } from '../../../extensions/soap/outline.js';
 import { readHead } from '../../../extensions/soap/read-task.js';
 import { readUsernameToken, securityFault } from '../../../extensions/soap/security.js';
+import { visitOf } from '../../../platform/http/application.js';
 import { checkAnnouncedBody, checkUnencoded, chunksOf } from '../../../platform/http/body.js';
 import type { Caller } from '../../../platform/http/route.js';
 import { hasCode } from '../../../sdk/protocol/errors.js';
@@ -23,12 +24,12 @@ export interface Admitted extends Package {
 /** Finds out who is sending, and reads the envelope. Of a stranger's, or one that has no right, it reads only the start. */
 export async function admit(
   services: DoorServices,
-  request: Request,
-  channel: string,
+  { request, response, channel }: { request: Request; response: Response; channel: string },
   onHead: (head: EnvelopeHead) => void,
 ): Promise<Admitted> {
   const { intake, view } = services;
   const entitled = (caller: Caller): Caller => {
+    visitOf(response).member = caller.name;
     intake.checkRight(view.member(caller.id), view.channelNamed(channel));
     return caller;
   };

@@ -53,7 +53,7 @@ export class SoapDoor {
   private async open(call: SoapCall, response: SoapResponse): Promise<Exchange> {
     const { services } = this;
     const { request, channel, signal } = call;
-    const { caller, bytes, root, rest } = await admit(services, request, channel, ({ version }) => {
+    const { caller, bytes, root, rest } = await admit(services, call, ({ version }) => {
       response.version = version;
     });
     const envelope = await readEnvelope(services.workshop, bytes, root.contentType);
@@ -75,9 +75,11 @@ export class SoapDoor {
       answerHeaders: response.headers,
       signal,
       readMessage: () =>
-        withUploads(services.attachments, services.view.member(caller.id), (store) =>
-          messageOf(arrival, store),
-        ),
+        withUploads(services.attachments, services.view.member(caller.id), async (store) => {
+          const message = await messageOf(arrival, store);
+          await services.authenticator.check(caller);
+          return message;
+        }),
       submit: () =>
         exchange.awaitsReply ? this.request(call, exchange, arrival) : this.send(call, exchange, arrival),
     };
@@ -117,6 +119,8 @@ export class SoapDoor {
       'first',
       call.timeoutMs,
     );
+    // A credential that was revoked meanwhile gets no reply.
+    await this.services.authenticator.check(caller);
     answer = await replyAnswer(this.services, exchange, ended.firstReply());
     return answer;
   }

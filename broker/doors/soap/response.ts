@@ -5,6 +5,7 @@ import { contentTypeOf, writeEnvelope } from '../../../extensions/soap/envelope.
 import { faultOf, SoapFault } from '../../../extensions/soap/fault.js';
 import type { Markup } from '../../../extensions/soap/markup.js';
 import type { SoapVersion } from '../../../extensions/soap/names.js';
+import { visitOf } from '../../../platform/http/application.js';
 import { basicChallenge, retryAfter } from '../../../platform/http/problem.js';
 import { publicError } from '../../../platform/log.js';
 import { messageOf, QuaysideError } from '../../../sdk/protocol/errors.js';
@@ -58,8 +59,13 @@ export class SoapResponse {
 
   refuse(thrown: unknown): Promise<void> {
     const { response } = this;
-    let fault = thrown instanceof SoapFault ? thrown : faultOf(publicError(thrown, this.services.log));
+    const visit = visitOf(response);
+    let fault =
+      thrown instanceof SoapFault
+        ? thrown
+        : faultOf(publicError(thrown, this.services.log, { requestId: visit.requestId }));
     const { error, headers = [] } = fault.terms;
+    visit.code = error?.code ?? 'invalid_request';
     this.headers.push(...headers);
     if (error?.retryable) response.set(retryAfter(error));
     if (error?.code !== 'unauthenticated') return this.answer(faultAnswer(this.version, fault));
