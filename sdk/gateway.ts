@@ -24,6 +24,7 @@ import { type CallOptions, jsonOf, path, Rest, type TlsOptions } from './rest.js
 import { Sending, type SendingSettings } from './sending.js';
 import { type Answerable, type ReplyOptions, type ServeOptions, Serving } from './serving.js';
 import { type Credentials, Session } from './session.js';
+import { Transactions } from './transactions/index.js';
 import type { Identity } from './wrapping.js';
 
 export type ConnectOptions = Credentials &
@@ -80,6 +81,7 @@ export class Gateway extends Administration {
   readonly history: History;
   readonly router: Router;
   readonly attachments: Attachments;
+  readonly transactions: Transactions;
   /** Resolves once the connection has ended: with the error, if that was because the member could not log in again. */
   readonly closed: Promise<QuaysideError | undefined>;
   /** @internal For the outbox's relay. */
@@ -109,6 +111,7 @@ export class Gateway extends Administration {
     this.receiving = new Receiving(connection, opener);
     this.requesting = new Requesting(connection, this.sending, opener, mailboxName(this.member));
     this.serving = new Serving(connection, this.sending, this.receiving);
+    this.transactions = new Transactions({ identity, connection, sending: this.sending, settings });
     this.closed = new Promise((resolve) => {
       connection.ended.addEventListener('abort', () =>
         resolve(this.closing ? undefined : (connection.ended.reason as QuaysideError)),
@@ -207,7 +210,9 @@ export class Gateway extends Administration {
   private async drain(timeoutMs: number): Promise<void> {
     await within(
       timeoutMs,
-      this.receiving.drain().then(() => Promise.all([this.sending.drain(), this.requesting.drain()])),
+      this.receiving
+        .drain()
+        .then(() => Promise.all([this.sending.drain(), this.requesting.drain(), this.transactions.drain()])),
       ignore,
     );
     await this.connection.close();
