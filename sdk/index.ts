@@ -81,3 +81,4 @@ export type { Answerable, ReplyOptions, ServeOptions } from './serving.js';
 export type { PolledFeed, PolledFeedSettings } from './protocol/api/feeds.js';
 export { toCloudEvent } from './protocol/cloudevents.js';
 export { fromCloudEvent } from './protocol/cloudevents-reading.js';
+export { type SoapCallOptions, soapTransport, type SoapTransport } from './soap-transport.js';

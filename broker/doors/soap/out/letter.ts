@@ -15,7 +15,8 @@ import { envelopeHeaders } from '../../webhooks/envelope-headers.js';
 import { idOf } from '../../webhooks/exchange.js';
 import type { Connection, Message } from '../../webhooks/formats.js';
 import { blocksHeader } from '../message.js';
-import { type OutgoingPart, partsToSend } from '../mtom.js';
+import { withContentIds } from '../../../../sdk/protocol/soap.js';
+import type { OutgoingPart } from '../mtom.js';
 import { wsrm } from '../reliable/vocabulary.js';
 
 /** A request is signed as a whole, and so is held in memory. */
@@ -101,5 +102,5 @@ async function partsOf(
   if (sum(attachments.map(({ size }) => size)) > attachmentBytes)
     throw invalid('attachments', `must not be larger than ${attachmentBytes} bytes together`, 'too_large');
   const { entry, index } = await requireMessage(services, id);
-  return partsToSend(headerAt(entry, index).attachments ?? [], headers);
+  return withContentIds(headerAt(entry, index).attachments ?? [], headers);
 }
