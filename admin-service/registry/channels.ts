@@ -1,5 +1,5 @@
 import { IsNull } from 'typeorm';
-import type { NewChannel } from '../../sdk/protocol/api/channels.js';
+import { channelDefaults, type NewChannel } from '../../sdk/protocol/api/channels.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import {
   type Channel,
@@ -20,14 +20,7 @@ import {
   unsubscribe,
 } from './subscriptions.js';
 
-const defaults = {
-  collecting: false,
-  description: '',
-  moderation: 'owner',
-  allowUnread: false,
-  remindAfterSeconds: 86_400,
-  stallAfterSeconds: 3600,
-} as const;
+const defaults = { ...channelDefaults, collecting: false };
 
 export async function createChannel(
   change: Change,

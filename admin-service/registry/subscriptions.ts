@@ -1,5 +1,5 @@
 import { IsNull } from 'typeorm';
-import type { Right, SubscriptionChange } from '../../sdk/protocol/api/channels.js';
+import { type Right, type SubscriptionChange, termDefaults } from '../../sdk/protocol/api/channels.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { type Channel, Channels, type Subscription, Subscriptions } from './entities.js';
 import type { Change } from './registry.js';
@@ -55,7 +55,6 @@ export async function subscribe(
     const created = isDirect && !existing.isDirect;
     return { subscription: await change.update(Subscriptions, existing, changed), created };
   }
-  const defaults = { moderation: 'owner', paused: false, maxAttempts: null, maxBacklog: null } as const;
   // What the owner imposed outlasts a subscription, or leaving and asking again would lift it.
   const earlier = await change.manager.findOne(Subscriptions, {
     where: { channelId: channel.id, memberId },
@@ -65,10 +64,11 @@ export async function subscribe(
     channelId: channel.id,
     memberId,
     through: [],
+    ...termDefaults,
+    paused: false,
     filter: null,
     imposedFilter: earlier?.imposedFilter ?? null,
     fields: earlier?.fields ?? null,
-    ...defaults,
     ...changed,
   });
   return { subscription, created: true };

@@ -99,7 +99,7 @@ async function loadContent(sql: Sql, column: 'compiled' | 'gzipped_upload', pinn
   return row.content;
 }
 
-function readReference(reference: string): { name: string; version: number | undefined } {
+export function readReference(reference: string): { name: string; version: number | undefined } {
   const [, name = reference, version] = /^(.*):(\d{1,9})$/.exec(reference) ?? [];
   return { name, version: version === undefined ? undefined : Number(version) };
 }

@@ -26,6 +26,14 @@ const settings = {
 const someSettings = Type.Partial(Type.Object(settings)).properties;
 const collecting = Type.Boolean({ description: 'Subscribers only write, and the owner alone reads' });
 
+export const channelDefaults = {
+  description: '',
+  moderation: 'owner',
+  allowUnread: false,
+  remindAfterSeconds: 86_400,
+  stallAfterSeconds: 3600,
+} as const;
+
 export const Channel = Type.Object({
   name: Type.String(),
   owner: Type.String(),
@@ -56,6 +64,15 @@ const terms = {
   }),
   fields: Nullable(Fields),
 };
+
+/** Of the terms that an owner sets. */
+export const termDefaults = {
+  moderation: 'owner',
+  maxAttempts: null,
+  maxBacklog: null,
+  imposedFilter: null,
+  fields: null,
+} as const;
 
 export const SubscriptionChange = Input(Type.Partial(Type.Object(terms)).properties);
 export type SubscriptionChange = Static<typeof SubscriptionChange>;
