@@ -44,7 +44,7 @@ export function generalRoutes(host: Host, trails: Trails): Route[] {
         method: 'get',
         path: '/v1/audit/actions',
         operationId: 'searchActions',
-        summary: 'Search the administrative actions, oldest first',
+        summary: 'Search the administrative actions, oldest first unless newestFirst',
         access: 'administrator',
         query: api.ActionQuery,
         responses: { 200: PageOf(api.AuditedAction) },

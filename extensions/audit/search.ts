@@ -4,6 +4,7 @@ import type { Page } from '../../sdk/protocol/api/common.js';
 import { describeMessage } from '../../sdk/protocol/envelope.js';
 import { checkTime } from '../../sdk/protocol/header.js';
 import { limits } from '../../sdk/protocol/limits.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
 import type { Opened } from './access.js';
 import { type ActionEvent, actionsTrail, type Chained, runOf } from './events.js';
 import { type Slot, slotsOf } from './manifest.js';
@@ -34,17 +35,21 @@ export function searchChannel(
 
 export function searchActions(
   trails: Trails,
-  { after, limit, since, until, ...criteria }: api.ActionQuery,
+  { after, limit, since, until, newestFirst, ...criteria }: api.ActionQuery,
 ): Promise<Page<api.AuditedAction>> {
-  return search(trails, { trailId: actionsTrail }, { after, limit, since, until }, criteria, ({ record }) => [
-    { ...(record as Chained<ActionEvent>), kind: undefined },
-  ]);
+  return search(
+    trails,
+    { trailId: actionsTrail, order: newestFirst ? 'DESC' : 'ASC' },
+    { after, limit, since, until },
+    criteria,
+    ({ record }) => [{ ...(record as Chained<ActionEvent>), kind: undefined }],
+  );
 }
 
-/** `itemsOf` has an element for each place in a record, which is undefined where that does not match. */
+/** `itemsOf` has an element for each place in a record, which is undefined where that does not match. Backwards, it has only one. */
 async function search<Item>(
   trails: Trails,
-  { trailId, viewer }: Pick<Selection, 'trailId' | 'viewer'>,
+  { trailId, viewer, order }: Pick<Selection, 'trailId' | 'viewer' | 'order'>,
   { after = 0, limit = 100, since, until }: Query,
   criteria: Criteria,
   itemsOf: (stored: StoredRecord) => (Item | undefined)[],
@@ -58,14 +63,19 @@ async function search<Item>(
   const items: Item[] = [];
   let cursor = after;
   for (let loads = 0; loads < loadsPerPage; loads++) {
-    const positions = [Math.max(first, Math.floor((cursor + 1) / cursorsPerRecord)), end - 1] as const;
-    const records = await loadRecords(sql, { trailId, positions, terms, viewer });
+    const reached = Math.floor((cursor + 1) / cursorsPerRecord);
+    const positions: Range =
+      order === 'DESC'
+        ? [first, Math.min(end, reached ? reached - 1 : end) - 1]
+        : [Math.max(first, reached), end - 1];
+    const records = await loadRecords(sql, { trailId, positions, terms, viewer, order });
     if (records.length === 0) return { items, next: null };
     for (const stored of records) {
       const start = stored.position * cursorsPerRecord;
       for (const [place, item] of itemsOf(stored).entries()) {
-        if (item === undefined || start + place <= after) continue;
-        if (items.length === limit) return { items, next: String(start + place - 1) };
+        if (item === undefined || (order !== 'DESC' && start + place <= after)) continue;
+        if (items.length === limit)
+          return { items, next: String(order === 'DESC' ? cursor : start + place - 1) };
         items.push(item);
       }
       cursor = start + cursorsPerRecord - 1;

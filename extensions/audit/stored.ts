@@ -36,12 +36,13 @@ export interface Selection {
   /** Only records that have all of these. */
   terms?: string[];
   viewer?: Viewer;
+  order?: 'ASC' | 'DESC';
 }
 
 /** The first records of a selection: a hundred, or a few megabytes. None only if there is none. */
 export async function loadRecords(
   sql: Sql,
-  { trailId, positions: [first, last], terms = [], viewer }: Selection,
+  { trailId, positions: [first, last], terms = [], viewer, order = 'ASC' }: Selection,
 ): Promise<StoredRecord[]> {
   // PostgreSQL does not carry a range across a join, so each table is told.
   const having = terms.map(
@@ -53,14 +54,14 @@ export async function loadRecords(
        last_erasure AS "lastErasure", bodies IS NOT NULL AS "hasBodies", CASE WHEN owner_id = $4 AND $5 THEN bodies END AS bodies,
        CASE WHEN owner_id = $4 THEN reason END AS reason
      FROM (
-       SELECT *, sum(bytes) OVER (ORDER BY position) - bytes AS before
+       SELECT *, sum(bytes) OVER (ORDER BY position ${order}) - bytes AS before
        FROM (
          SELECT * FROM audit_records AS records WHERE trail_id = $1 AND position BETWEEN $2 AND $3 ${having.join(' ')}
-         ORDER BY position LIMIT 100) AS records
+         ORDER BY position ${order} LIMIT 100) AS records
        LEFT JOIN audit_contents USING (event_id),
        LATERAL (SELECT octet_length(record) + coalesce(8 * length(manifest), 0)
          + coalesce(CASE WHEN owner_id = $4 AND $5 THEN length(bodies) END, 0) AS bytes) AS size) AS sized
-     WHERE before < ${2 * MiB} ORDER BY position`,
+     WHERE before < ${2 * MiB} ORDER BY position ${order}`,
     [trailId, first, last, viewer?.ownerId, viewer?.wantsBodies, ...terms],
   );
   return rows.map(({ position, record, hash, checkpoint, ...contents }) => ({

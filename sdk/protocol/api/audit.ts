@@ -61,6 +61,7 @@ export const ActionQuery = Input({
   action: filter,
   channel: filter,
   outcome: Type.Optional(Outcome),
+  newestFirst: Type.Optional(Type.Boolean()),
 });
 export type ActionQuery = Static<typeof ActionQuery>;
 
