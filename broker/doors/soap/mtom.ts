@@ -100,5 +100,3 @@ function dispositionOf(name: string): string {
     : `filename*=UTF-8''${encodeURIComponent(name)}`;
   return `Content-Disposition: attachment; ${parameter}`;
 }
-
-export { withContentIds as partsToSend } from '../../../sdk/protocol/soap.js';
