@@ -14,6 +14,7 @@ import { quayside } from './quayside.js';
 import { compareRoundTrips } from './round-trips.js';
 import { compareRouting } from './router.js';
 import { measureScale } from './scale.js';
+import { compareSoap } from './soap.js';
 
 const rows: Row[] = [
   { title: '1 KiB, 1 subscriber', workload: { bodyBytes: KiB, subscribers: 1, inFlight: 2000 } },
@@ -28,6 +29,7 @@ const { values: options } = parseArgs({
     only: { type: 'string', default: '' },
     scale: { type: 'boolean' },
     'round-trips': { type: 'boolean' },
+    soap: { type: 'boolean' },
     router: { type: 'boolean' },
     extensions: { type: 'boolean' },
     corpus: { type: 'string' },
@@ -54,6 +56,7 @@ function measureAsAsked(servers: Servers, installation: Installation, scratch: s
   if (options.scale) return measureScale(installation, rounds);
   if (options['round-trips'])
     return compareRoundTrips(installation, servers.amqpUrl, { rounds, only: options.only });
+  if (options.soap) return compareSoap(installation, { rounds, only: options.only });
   if (options.router) return compareRouting(installation, rounds);
   if (!options.extensions) return comparePeers(servers, installation, scratch);
   // npm runs a script in the package's folder, and leaves the caller's in INIT_CWD.
