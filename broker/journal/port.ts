@@ -4,6 +4,7 @@ import { type PackedHeaders, unpackHeaders } from '../../sdk/protocol/parcel.js'
 import type { Core } from '../core.js';
 import { maySee } from '../delivery/sight.js';
 import { findMessage, longestEntry } from './lookup.js';
+import { pastOf } from './past.js';
 import { readersOf, standing, track } from './tracking.js';
 
 const mailboxOfMember = `channels ON owner_id = "memberId" AND kind = 'mailbox' AND channels.ended_at IS NULL`;
@@ -18,6 +19,8 @@ export function journalPort(core: Core): JournalPort {
     }),
 
     find: (id) => trace(core, id),
+
+    pastOf: (message) => pastOf(core.database, message),
 
     async headersOf(sql, spans) {
       const rows = await sql.query<{ headers: PackedHeaders | null; size: number; from: number; to: number }>(

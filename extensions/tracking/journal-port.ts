@@ -1,5 +1,5 @@
 import type { Sql } from '../../platform/database.js';
-import type { Recipient, Tracking } from '../../sdk/protocol/api/messages.js';
+import type { Recipient, RecipientStatus, Tracking } from '../../sdk/protocol/api/messages.js';
 import type { Header } from '../../sdk/protocol/header.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 
@@ -64,11 +64,34 @@ export interface Traced {
   mayBeSeenBy(memberId: number): Promise<boolean>;
 }
 
+/** What is known of a message even where tracking is off. Each list has the oldest first. */
+export interface Past {
+  verdicts: {
+    status: Tracking['status'];
+    at: Date;
+    redrivenTo: number | null;
+    by: string | null;
+    reason: string | null;
+  }[];
+  /** Each time that it ended for a reader without being acknowledged. */
+  endings: {
+    readerId: number;
+    status: RecipientStatus;
+    reason: string;
+    at: Date;
+    attempts: number | null;
+    error: string | null;
+  }[];
+  /** Of the readers that are still trying. */
+  failures: { readerId: number; attempts: number; error: string }[];
+}
+
 /** What tracking needs to know of the message path. */
 export interface JournalPort {
   /** From memory. An extension can only have been enabled anywhere if `version` has changed. */
   usageOf(extension: string): { isEnabled: boolean; version: number };
   find(id: string): Promise<Traced | undefined>;
+  pastOf(message: Traced): Promise<Past>;
   /** The headers of each span, which must lie within one verdict. None if the journal no longer has them. */
   headersOf(sql: Sql, spans: Span[]): Promise<Header[][]>;
   /** Those who could read any of the given sequences of each channel. */

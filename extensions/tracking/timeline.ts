@@ -6,7 +6,7 @@ import {
   trackingLimits,
 } from '../../sdk/protocol/api/tracking.js';
 import type { Host } from '../built-in.js';
-import type { Traced } from './journal-port.js';
+import type { Past, Traced } from './journal-port.js';
 import { copyKey, findMessages } from './keys.js';
 import { sightingsOf } from './observing.js';
 import { type Run, runsAbout } from './runs.js';
@@ -77,13 +77,21 @@ async function describe(
   );
   const message = { ...traced, recipients };
   const { type = null, correlationId = null, marks: { via, actingMember } = {} } = message.header;
-  const verdicts = (await runsAbout(host.database, message.span)).flatMap((run) =>
+  const past = await host.journal.pastOf(message);
+  const runs = await runsAbout(host.database, message.span);
+  const verdicts = (runs.length > 0 ? runs : past.verdicts).flatMap((run) =>
     eventsOf(run, standpoint, message),
   );
+  const troubles = new Map([...past.endings, ...past.failures].map((trouble) => [trouble.readerId, trouble]));
   return {
     ...message.tracking,
     reason: standpoint === 'administrator' ? undefined : message.tracking.reason,
-    recipients: recipients.map(({ member, status, reason }) => ({ member, status, reason })),
+    recipients: recipients.map(({ readerId, memberId, member, status, reason }) => {
+      const { attempts, error } = troubles.get(readerId) ?? {};
+      // A handler's error may quote the message, or the subscriber's own data.
+      const shownError = memberId === caller.id ? error : null;
+      return { member, status, reason, attempts: attempts ?? undefined, error: shownError ?? undefined };
+    }),
     type,
     correlationId,
     actingMember,
@@ -92,14 +100,18 @@ async function describe(
     // The time of sending is by a gateway's clock and the others by the database's, so it is not sorted with them.
     events: [
       { at: message.tracking.sentAt, event: 'sent' },
-      ...[...verdicts, ...(await deliveryEvents(host, message))].sort((one, other) =>
+      ...[...verdicts, ...(await deliveryEvents(host, message, past))].sort((one, other) =>
         one.at.localeCompare(other.at),
       ),
     ],
   };
 }
 
-function eventsOf(run: Run, standpoint: Standpoint, { recipients }: Traced): TimelineEvent[] {
+function eventsOf(
+  run: Pick<Run, keyof Past['verdicts'][number]>,
+  standpoint: Standpoint,
+  { recipients }: Traced,
+): TimelineEvent[] {
   const at = run.at.toISOString();
   if (run.redrivenTo !== null) {
     const concerned = recipients.filter(({ readerId }) => readerId === run.redrivenTo);
@@ -111,9 +123,15 @@ function eventsOf(run: Run, standpoint: Standpoint, { recipients }: Traced): Tim
   return [{ at, event: run.status, by: run.by ?? undefined, reason: reason ?? undefined }];
 }
 
-async function deliveryEvents({ database }: Host, message: Traced): Promise<TimelineEvent[]> {
+/** Only tracking sees when a message is handed out and acknowledged; other endings are dated on any channel. */
+async function deliveryEvents(
+  { database }: Host,
+  message: Traced,
+  { endings }: Past,
+): Promise<TimelineEvent[]> {
   const byReader = new Map(message.recipients.map((recipient) => [recipient.readerId, recipient]));
-  return (await sightingsOf(database, message)).flatMap(({ readerId, kind, at: time }): TimelineEvent[] => {
+  const sightings = await sightingsOf(database, message);
+  const seen = sightings.flatMap(({ readerId, kind, at: time }): TimelineEvent[] => {
     const { member, status = 'pending', reason } = byReader.get(readerId) ?? {};
     const at = time.toISOString();
     if (kind === 'settled')
@@ -122,4 +140,10 @@ async function deliveryEvents({ database }: Host, message: Traced): Promise<Time
     const wasHanded = ['delivered', 'acknowledged', 'dead-lettered'].includes(status);
     return wasHanded ? [{ at, event: 'delivered', member }] : [];
   });
+  const told = new Set(seen.map(({ event, member }) => `${event} ${member ?? ''}`));
+  const ended = endings.flatMap(({ readerId, status, reason, at }): TimelineEvent[] => {
+    const member = byReader.get(readerId)?.member ?? '';
+    return told.has(`${status} ${member}`) ? [] : [{ at: at.toISOString(), event: status, member, reason }];
+  });
+  return [...seen, ...ended];
 }

@@ -142,7 +142,7 @@ describe('receipts', () => {
     await reader.deadLetters.redrive(channel, reader.member, { all: true });
     await eventually(() => expect(receipted(notices, reader.member)).toEqual([asked.id, failed.id]));
     expect((await eventsOf(sender, failed.id)).slice(2)).toEqual(
-      ['redriven', 'delivered', 'acknowledged'].map((event) => `${event} ${reader.member}`),
+      ['dead-lettered', 'redriven', 'delivered', 'acknowledged'].map((event) => `${event} ${reader.member}`),
     );
   });
 });

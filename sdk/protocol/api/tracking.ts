@@ -1,6 +1,6 @@
 import Type, { type Static } from 'typebox';
-import { Identifier, Input, Nullable, Time } from './common.js';
-import { RecipientStatus, Tracking } from './messages.js';
+import { Count, Identifier, Input, Nullable, Time } from './common.js';
+import { Recipient, RecipientStatus, Tracking } from './messages.js';
 
 export const trackingLimits = {
   longestWaitSeconds: 366 * 86_400,
@@ -104,8 +104,15 @@ export const TimelineEvent = Type.Object({
 });
 export type TimelineEvent = Static<typeof TimelineEvent>;
 
+const TrackedRecipient = Type.Object({
+  ...Recipient.properties,
+  attempts: Type.Optional(Type.With(Count, { description: 'How many failed, while that is remembered' })),
+  error: Type.Optional(Type.String({ description: "The last failure's text, for the subscriber only" })),
+});
+
 export const TrackedMessage = Type.Object({
   ...Tracking.properties,
+  recipients: Type.Array(TrackedRecipient),
   type: Nullable(Type.String()),
   correlationId: Nullable(Type.String()),
   actingMember: Type.Optional(Type.String()),
