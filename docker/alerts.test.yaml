@@ -17,6 +17,8 @@ tests:
         values: 0x9 4x30
       - series: quayside_failing_webhooks{job="quayside",instance="one"}
         values: 0x9 2x30
+      - series: quayside_unapplied_transactions{job="quayside",instance="one"}
+        values: 0x9 2x30
       - series: quayside_messages_sent_total{job="quayside",instance="one",status="queued"}
         values: 0x9 1+1x30
       - series: quayside_internal_errors_total{job="quayside",instance="one"}
@@ -64,6 +66,12 @@ tests:
         exp_alerts:
           - exp_labels: { job: quayside, severity: warning }
             exp_annotations: { summary: 2 webhooks keep failing }
+      - { alertname: QuaysideTransactionUnapplied, eval_time: 9m }
+      - alertname: QuaysideTransactionUnapplied
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { job: quayside, severity: warning }
+            exp_annotations: { summary: 2 transactions are decided but not applied }
       - { alertname: QuaysideVerdictsLate, eval_time: 9m }
       - alertname: QuaysideVerdictsLate
         eval_time: 30m

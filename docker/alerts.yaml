@@ -43,6 +43,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $value }} webhooks keep failing'
+      - alert: QuaysideTransactionUnapplied
+        expr: max by (job) (quayside_unapplied_transactions) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} transactions are decided but not applied'
       - alert: QuaysideVerdictsLate
         expr: sum by (job) (rate(quayside_messages_sent_total{status=~"queued|unavailable"}[5m])) > 0
         for: 10m

@@ -56,7 +56,7 @@ export async function drain(
         exchange: fields.exchange,
       })),
     );
-    await line.run((channel) => Promise.resolve(channel.ack(last, true)));
+    line.channel.ack(last, true);
     left -= messages.length;
   }
 }

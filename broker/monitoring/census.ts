@@ -17,6 +17,8 @@ export interface Census {
   deadLetters: number;
   lostLately: number;
   failingWebhooks: number;
+  /** Decided over a minute ago, and not yet applied by a member's database, which keeps its locks meanwhile. */
+  unappliedTransactions: number;
   gateways: number;
   gatewaysCutOff: number;
 }
@@ -35,6 +37,8 @@ export async function takeCensus(sql: Sql): Promise<Census> {
        (SELECT coalesce(sum(count), 0) FROM non_deliveries
         WHERE status = 'lost' AND ended_at > now() - interval '1 day') AS "lostLately",
        (SELECT count(*) FROM webhooks WHERE failures > 0) AS "failingWebhooks",
+       (SELECT count(*) FROM transactions
+        WHERE finished_at IS NULL AND decided_at < now() - interval '1 minute') AS "unappliedTransactions",
        (SELECT count(*) FROM live_gateways) AS gateways,
        (SELECT count(*) FROM gateways
         WHERE NOT reaches_rabbitmq AND seen_at > now() - interval '5 seconds') AS "gatewaysCutOff"`,

@@ -36,6 +36,12 @@ export async function diagnose(database: Database, rabbit: Rabbit): Promise<Find
     tally('lost', 'problem', census.lostLately, 'Deliveries lost in the last 24 hours'),
     tally('dead-letters', 'warning', census.deadLetters, 'Dead letters that await a redrive or a discard'),
     tally('webhooks', 'warning', census.failingWebhooks, 'Webhooks whose latest attempt failed'),
+    tally(
+      'transactions',
+      'warning',
+      census.unappliedTransactions,
+      "Outcomes that a member's database has yet to apply",
+    ),
     await examineExposure(database),
   ];
 }

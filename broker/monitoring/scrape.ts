@@ -55,6 +55,9 @@ function addCensus(state: Registry, census: Census): void {
   gauge(state, 'failing_webhooks', 'Webhooks whose latest attempt did not get through').set(
     census.failingWebhooks,
   );
+  gauge(state, 'unapplied_transactions', "Outcomes that a member's database has owed for over a minute").set(
+    census.unappliedTransactions,
+  );
   gauge(state, 'gateways', 'Gateways that are running').set(census.gateways);
 }
 

@@ -45,7 +45,8 @@ async function enter(sql: Sql, { chains, view }: Site, channelId: number, batch:
      head AS (UPDATE channel_heads SET last_sequence = greatest(last_sequence, $4) WHERE channel_id = $1)
      INSERT INTO idempotency_keys (key_hash, message_id, stream, number)
      SELECT hash, id, $2, number FROM json_to_recordset($5) AS key (hash text, id text, number bigint)
-     ON CONFLICT (key_hash, message_id) DO UPDATE SET stream = excluded.stream, number = excluded.number, created_at = now()`,
+     ON CONFLICT (key_hash, message_id) DO UPDATE SET stream = excluded.stream, number = excluded.number, created_at = now()
+       WHERE idempotency_keys.by_transaction IS NOT TRUE`,
     [channelId, stream, redrivenTo, sequencesOf(batch)[1], JSON.stringify(keys), idsOf(batch)],
   );
   const isChanged = headers.some(({ marks }) => marks?.transformed);

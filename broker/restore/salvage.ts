@@ -32,22 +32,22 @@ export class Salvage {
     const salvage = new Salvage(site, remains, known);
     // Readers' queues first: they show which of an owner queue's messages have been published already.
     for (const queue of remains.readerQueues)
-      await salvage.drain<Batch>(queue, (sql, batch, exchange) =>
+      await salvage.drain(queue, (sql, batch, exchange) =>
         salvage.keepPublished(sql, queue, batch, remains.topology.channelOf(exchange)),
       );
     for (const queue of remains.ownerQueues)
-      await salvage.drain<Submission>(queue, (sql, submission) => salvage.keepSubmitted(sql, submission));
+      await salvage.drain(queue, (sql, batch) => salvage.keepSubmitted(sql, batch as Submission));
   }
 
-  private drain<Carried extends Batch>(
+  private drain(
     queue: OldQueue,
-    keep: (sql: Sql, batch: Carried, exchange: string) => Promise<void>,
+    keep: (sql: Sql, batch: Batch, exchange: string) => Promise<void>,
   ): Promise<void> {
     const { database, rabbit } = this.site;
     return rabbit.drain(queue, (parcels) =>
       database.transaction(async (sql) => {
         for (const { bytes, exchange } of parcels)
-          for (const batch of decodeParcel<unknown, Carried>(bytes).batches) await keep(sql, batch, exchange);
+          for (const batch of decodeParcel<unknown, Batch>(bytes).batches) await keep(sql, batch, exchange);
       }),
     );
   }

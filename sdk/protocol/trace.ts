@@ -33,7 +33,6 @@ export function checkTrace({
 /** Takes fields that have been checked. */
 export function spanContextOf({ traceparent = '', tracestate }: TraceFields): SpanContext {
   const [, traceId = '', spanId = '', flags = ''] = traceparent.split('-');
-  // eslint-disable-next-line @typescript-eslint/no-deprecated -- its successor is in a package that the SDK does without
   const traceState = tracestate === undefined ? undefined : createTraceState(tracestate);
   return { traceId, spanId, traceFlags: parseInt(flags, 16), traceState, isRemote: true };
 }

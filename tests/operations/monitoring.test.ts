@@ -109,6 +109,13 @@ describe('metrics', () => {
     });
   });
 
+  test('count a transaction whose outcome has long been owed', async () => {
+    await scene.query(`INSERT INTO transactions (id, initiator_id, allows_held, incarnation, expires_at, outcome, decided_at)
+      SELECT age, 1, false, 1, now(), 'committed', now() - age::interval FROM unnest('{1 s, 1 h}'::text[]) AS age;
+      INSERT INTO transaction_branches SELECT id, id, 1, 'cases' FROM transactions`);
+    expect(await scrape()).toContain('quayside_unapplied_transactions 1');
+  });
+
   test('are still given while both servers are away, and say so', async () => {
     const apart = new Scene(await freshEnvironment());
     const { QUAYSIDE_DATABASE_URL, QUAYSIDE_AMQP_URL } = apart.environment;

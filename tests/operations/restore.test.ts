@@ -164,7 +164,6 @@ test.concurrent(
         stderr: expect.stringContaining('Stop every gateway'),
       });
       await drill.stopGateways();
-      const unanswered = owner.send('news', 'sent meanwhile');
 
       const obstacle = new pg.Client(drill.environment.QUAYSIDE_DATABASE_URL);
       await obstacle.connect();
@@ -177,6 +176,7 @@ test.concurrent(
       await obstacle.end();
       await expect(drill.addGateway()).rejects.toThrow('has not finished');
 
+      const unanswered = owner.send('news', 'sent meanwhile');
       const report = await drill.restore();
       expect(report.requeued).toBe(1);
       const idsLostBy = (cause: string) =>
