@@ -138,7 +138,10 @@ export class Listener {
     const earlier = this.latestResponses.get(transport);
     if (earlier && !earlier.closed) await new Promise((resolve) => earlier.once('close', resolve));
     if (transport.destroyed) return;
-    if (this.starting) return refuseConnection(transport, unavailable('The gateway is starting'));
+    if (this.starting) {
+      refuseConnection(transport, unavailable('The gateway is starting'));
+      return;
+    }
 
     const door = this.doors[request.url ?? ''];
     if (typeof door !== 'function' || request.headers.upgrade?.toLowerCase() !== 'websocket') {
