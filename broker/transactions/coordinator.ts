@@ -16,13 +16,14 @@ import {
   hasAllVotes,
   insertTransaction,
   loadTransaction,
+  type Participant,
   participantOf,
   type Transaction,
 } from './log.js';
 import { poll } from './polling.js';
 import { present, standingsOf } from './presenting.js';
 
-/** How long an answer waits for a decision to show: in the cursors, and then in the journal. It shows in any case. */
+/** How long an answer waits for a decision to show in the cursors and the journal. It shows in any case. */
 const effectMs = 5000;
 
 /**
@@ -109,36 +110,33 @@ export class Coordinator {
     return state;
   }
 
-  /** Once a participant has been told of a commit, its later sends cannot overtake the transaction's. */
+  /** With what only this member may know, once the decision has taken effect. */
   async report(transaction: Transaction, memberId: number): Promise<TransactionState> {
-    const { database, view } = this.core;
-    const state = present(view, transaction);
-    if (!transaction.outcome) return state;
-    const fault = transaction.cause?.fault;
-    if (fault?.memberId === memberId) state.reason = fault.problem.detail;
-    const hasReceipts = transaction.participants.some(({ receipts }) => receipts.length > 0);
-    const concluding = hasReceipts ? this.acknowledgements.conclude(transaction.id).catch(ignore) : undefined;
-    const part = transaction.participants.find((participant) => participant.memberId === memberId);
-    if (part && transaction.outcome === 'committed') {
-      const load = (): ReturnType<typeof standingsOf> => standingsOf(database, transaction, part);
-      state.messages = await load();
-      const waiting = state.messages.flatMap(({ status }, index) =>
-        status === 'queued' || status === 'held' || status === 'scheduled'
-          ? (part.sent?.[index]?.channelId ?? [])
-          : [],
-      );
-      // A lane that cannot be reached is started anew, and then finds the rows by itself.
-      await Promise.allSettled(
-        [...new Set(waiting)].map((channelId) => this.lanes.expectRows(channelId, memberId)),
-      );
-      if (waiting.length > 0)
-        state.messages = await poll(
-          load,
-          (messages) => messages.every(({ status }) => status !== 'queued'),
-          effectMs,
-        );
-    }
-    await within(effectMs, Promise.resolve(concluding), ignore);
-    return state;
+    const { id, outcome, cause, participants } = transaction;
+    const part = participants.find((participant) => participant.memberId === memberId);
+    const hasReceipts = outcome && participants.some(({ receipts }) => receipts.length > 0);
+    const [messages] = await Promise.all([
+      part && outcome === 'committed' ? this.awaitNumbers(transaction, part) : undefined,
+      hasReceipts ? within(effectMs, this.acknowledgements.conclude(id).catch(ignore), ignore) : undefined,
+    ]);
+    const reason = cause?.fault?.memberId === memberId ? cause.fault.problem.detail : cause?.reason;
+    return { ...present(this.core.view, transaction), reason, messages };
+  }
+
+  /** On return, the member's later sends cannot overtake these. */
+  private async awaitNumbers(
+    transaction: Transaction,
+    part: Participant,
+  ): Promise<TransactionState['messages']> {
+    const standings = await poll(
+      () => standingsOf(this.core.database, transaction, part),
+      (found) => found.every(({ status }) => status !== 'queued'),
+      effectMs,
+    );
+    const waiting = standings.filter(({ status }) => ['queued', 'held', 'scheduled'].includes(status));
+    const channelIds = [...new Set(waiting.map(({ channelId }) => channelId))];
+    // A lane that cannot be reached is started anew, and then finds the rows by itself.
+    await Promise.allSettled(channelIds.map((channelId) => this.lanes.expectRows(channelId, part.memberId)));
+    return standings.map(({ id, status, sequence, recipients }) => ({ id, status, sequence, recipients }));
   }
 }

@@ -2,11 +2,11 @@ import type { RegistryView } from '../../admin-service/registry/view.js';
 import type { Sql } from '../../platform/database.js';
 import type { TransactionState } from '../../sdk/protocol/api/transactions.js';
 import { sliceOutcome } from '../journal/entry.js';
-import { entriesAbout, latestAbout } from '../journal/lookup.js';
+import { entriesAbout, findMessage, latestAbout } from '../journal/lookup.js';
 import type { Participant, Transaction } from './log.js';
 import { streamOf } from './parts.js';
 
-export type Standing = NonNullable<TransactionState['messages']>[number];
+export type Standing = NonNullable<TransactionState['messages']>[number] & { channelId: number };
 
 /** What any participant, and an administrator, may know. */
 export function present(view: RegistryView, transaction: Transaction): TransactionState {
@@ -32,18 +32,29 @@ export function present(view: RegistryView, transaction: Transaction): Transacti
 }
 
 /** Where a member's messages stand in the journal. */
-export async function standingsOf(sql: Sql, { id, messages }: Transaction, part: Participant): Promise<Standing[]> {
+export async function standingsOf(
+  sql: Sql,
+  { id, messages }: Transaction,
+  part: Participant,
+): Promise<Standing[]> {
   const sent = part.sent ?? [];
   const streams = new Map(sent.map(({ channelId }) => [channelId, streamOf(id, part.memberId, channelId)]));
   const entries = await entriesAbout(
     sql,
     [...streams.values()].map((stream) => ({ stream, number: 0, count: messages })),
   );
-  return sent.flatMap(({ id, channelId, number }): Standing[] => {
+  const standings: Standing[] = [];
+  for (const { id, channelId, number } of sent) {
     const entry = latestAbout(entries, streams.get(channelId) ?? '', number);
-    if (!entry) return [];
-    const outcome = sliceOutcome(entry.outcome, number - entry.number, 1);
-    if (outcome.status !== 'published') return [{ id, status: outcome.status }];
-    return [{ id, status: outcome.status, sequence: outcome.sequence, recipients: outcome.recipients }];
-  });
+    // The idempotency key was an earlier message's, which is then the one that counts.
+    const found =
+      entry?.status === 'repeat'
+        ? await findMessage(sql, id)
+        : entry && { entry, index: number - entry.number };
+    if (!found) continue;
+    const outcome = sliceOutcome(found.entry.outcome, found.index, 1);
+    const { sequence, recipients } = outcome.status === 'published' ? outcome : {};
+    standings.push({ id, channelId, status: outcome.status, sequence, recipients });
+  }
+  return standings;
 }
