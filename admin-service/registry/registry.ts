@@ -45,6 +45,15 @@ export async function transact<Result>(
   }
 }
 
+/** Begins a change: takes the registry's lock, and wakes the gateways once it commits. */
+export async function raiseVersion(sql: Sql): Promise<{ version: number; policy: Policy }> {
+  return onlyRow(
+    await sql.query(
+      `UPDATE registry SET version = version + 1 RETURNING version, policy, pg_notify('${registryTopic}', '')`,
+    ),
+  );
+}
+
 export class Registry {
   private lastInLine: Promise<unknown> = Promise.resolve();
 
@@ -60,11 +69,7 @@ export class Registry {
    */
   async change<Result>(work: (change: Change) => Promise<Result>): Promise<Result> {
     const { result, version } = await this.inTurn(async (manager, sql) => {
-      const { version, policy } = onlyRow(
-        await sql.query<{ version: number; policy: Policy }>(
-          `UPDATE registry SET version = version + 1 RETURNING version, policy, pg_notify('${registryTopic}', '')`,
-        ),
-      );
+      const { version, policy } = await raiseVersion(sql);
       return { version, result: await work(new Change(manager, sql, version, policy, this.traffic)) };
     });
     await this.untilInForce(version);
