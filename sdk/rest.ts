@@ -22,6 +22,7 @@ export interface RestCall extends CallOptions {
 }
 
 const answerMs = 30_000;
+let library: Promise<typeof import('undici')> | undefined;
 
 /** Builds a path with each inserted value escaped. */
 export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
@@ -112,7 +113,7 @@ function isLogin(path: string): boolean {
 
 /** Node's own `fetch` takes no TLS options. The library behind it is loaded only by a client that needs them. */
 async function fetchUsing(tls: TlsOptions): Promise<Fetch> {
-  const undici = await import('undici');
+  const undici = await (library ??= import('undici'));
   const dispatcher = new undici.Agent({ connect: tls });
   const send = undici.fetch as unknown as (url: URL, request: object) => Promise<Response>;
   return (url, request) => send(url, { ...request, dispatcher });
