@@ -82,3 +82,6 @@ export type { PolledFeed, PolledFeedSettings } from './protocol/api/feeds.js';
 export { toCloudEvent } from './protocol/cloudevents.js';
 export { fromCloudEvent } from './protocol/cloudevents-reading.js';
 export { type SoapCallOptions, soapTransport, type SoapTransport } from './soap-transport.js';
+export type { NewTransaction, TransactionState } from './protocol/api/transactions.js';
+export { transactionLimits } from './protocol/transactions.js';
+export type { Transaction } from './transactions/transaction.js';
