@@ -19,7 +19,9 @@ const restMs = 3_600_000;
  * link or a retryable refusal it goes back to the oldest unanswered one; the gateway drops what it has had.
  */
 export class Producer {
-  private name = randomUUID();
+  /** What the ids of its messages start with; known from the first answer. */
+  stream: string | undefined;
+  private name: string = randomUUID();
   private nextNumber = 0;
   private round = 0;
   private readonly builder = new BatchBuilder();
@@ -52,6 +54,20 @@ export class Producer {
       this.builder.add(header, content, size, sender);
     }
     this.schedule();
+  }
+
+  /** Takes up a stream that another process may have begun. To be called before anything is added. */
+  resume(name: string): void {
+    this.name = name;
+    // The gateway must not take this for a round that it has seen, nor for the first.
+    this.round = Date.now();
+  }
+
+  /** Gives the next message this number, which may leave a gap but not go back. */
+  skipTo(number: number): void {
+    if (number === this.nextNumber + this.builder.count) return;
+    this.seal();
+    this.nextNumber = number;
   }
 
   /** Fails every send that has no answer. Some may have been published, so later ones start a new stream. */
@@ -147,6 +163,7 @@ export class Producer {
     this.failures = 0;
     this.answeredAt = performance.now();
     this.deadline?.refresh();
+    if (!(answer instanceof Error)) this.stream = answer.stream;
     const results = answer instanceof Error ? [] : resultsOf(answer, batch.number);
     this.finish(batch, (index) => results[index] ?? (answer as Error));
     for (const outcome of answer instanceof Error ? [] : answer.outcomes)

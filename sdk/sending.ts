@@ -2,11 +2,13 @@ import { deferErrors, upload } from './attachments.js';
 import type { Connection } from './connection.js';
 import { headerFor, type Outgoing, type SendOptions } from './outgoing.js';
 import { Producer } from './producer.js';
+import type { ChannelKeys } from './protocol/api/keys.js';
 import type { Sent } from './protocol/api/messages.js';
 import { encodeBody } from './protocol/body.js';
-import { type Problem, QuaysideError } from './protocol/errors.js';
+import { hasCode, type Problem, QuaysideError } from './protocol/errors.js';
 import { checkAttachmentCount, checkField, type Header } from './protocol/header.js';
 import { Bell, ignore, unlessAborted } from './protocol/waiting.js';
+import { jsonOf, path } from './rest.js';
 import { traceFor, traceSend } from './tracing.js';
 import { WrappingLine } from './wrapping-line.js';
 import { type Identity, type Wrapped, Wrapping } from './wrapping.js';
@@ -65,6 +67,39 @@ export class Sending {
   /** Resolves once every send so far has its answer. */
   async drain(): Promise<void> {
     while (this.bufferedBytes > 0) await this.answered.next();
+  }
+
+  /** Whether every message is signed or encrypted where the channel asks for it, and so may be sent more than one way. */
+  get wraps(): boolean {
+    return this.settings.encrypt || this.identity.keyring.size > 0;
+  }
+
+  /** Asks whether a channel refuses plaintext. One that the member cannot send to does not. */
+  async isEncrypted(channel: string, signal: AbortSignal): Promise<boolean> {
+    const call = { method: 'GET', path: path`/v1/channels/${channel}/keys`, signal } as const;
+    try {
+      return (await jsonOf<ChannelKeys>(this.identity.session.fetch(call, 0))).encrypted;
+    } catch (error) {
+      if (hasCode(error, 'forbidden') || hasCode(error, 'not_found') || hasCode(error, 'invalid_request'))
+        return false;
+      throw error;
+    }
+  }
+
+  /** Sends on the same connection, for a caller that bounds its own memory and so is never refused as `buffer_full`. */
+  unbounded(timeoutMs: number): Sending {
+    return new Sending(this.connection, this.identity, {
+      ...this.settings,
+      timeoutMs,
+      maxBufferedBytes: Infinity,
+    });
+  }
+
+  /** For a caller that stores a stream's name and numbers, so that its resends are known as such after a restart. */
+  resume(channel: string, name: string): Producer {
+    const producer = new Producer(this.connection, channel, this.settings.timeoutMs, ignore, ignore);
+    producer.resume(name);
+    return producer;
   }
 
   private enqueue(channel: string, body: unknown, options: Outgoing): Promise<Sent> {

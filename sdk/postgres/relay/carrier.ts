@@ -1,0 +1,103 @@
+import type { Gateway } from '../../gateway.js';
+import type { Producer } from '../../producer.js';
+import { hasCode, QuaysideError, unavailable } from '../../protocol/errors.js';
+import { ignore, unlessAborted } from '../../protocol/waiting.js';
+import type { Sending } from '../../sending.js';
+import { keysFreshMs } from '../../wrapping-line.js';
+import type { Claim } from './claims.js';
+import { type Result, sendKeyed, sendNumbered } from './dispatch.js';
+import { verdictOn } from './set-aside.js';
+
+/** After this long without an answer, a channel counts as blocked, and gives way to others. */
+const patienceMs = 10_000;
+
+export interface Carried {
+  /** In the order of the claim's rows, as far as they were sent. */
+  results: Result[];
+  /** Another copy of the database has relayed these rows, or some of them. */
+  isRepeat: boolean;
+}
+
+/** One relay's calls on the gateway. */
+export class Carrier {
+  private readonly sending: Sending;
+  private known = { since: -Infinity, encrypted: new Map<string, boolean>() };
+
+  constructor(
+    private readonly gateway: Gateway,
+    /** Aborts once the relay no longer waits for answers. */
+    private readonly abandoned: AbortSignal,
+  ) {
+    this.sending = gateway.sending.unbounded(patienceMs);
+  }
+
+  async needsKeyedClaims(channel: string): Promise<boolean> {
+    return (await this.isEncrypted(channel)) || this.sending.wraps;
+  }
+
+  async carry(claim: Claim): Promise<Carried> {
+    const { channel, rows } = claim;
+    if (claim.isKeyed) {
+      const sent = sendKeyed(this.sending, channel, rows, await this.isEncrypted(channel));
+      return { results: await unlessAborted(sent, this.abandoned), isRepeat: false };
+    }
+    const producer = this.sending.resume(channel, claim.stream);
+    try {
+      return await unlessAborted(this.carryNumbered(claim, producer), this.abandoned);
+    } finally {
+      producer.abandon(unavailable('The relay has stopped'));
+    }
+  }
+
+  /** Waits a while for the verdict on a message that is `queued`, since each resend before then would be queued too. */
+  async awaitVerdict(id: string): Promise<void> {
+    await this.patiently((signal) =>
+      this.gateway.track(id, { waitSeconds: patienceMs / 1000, signal }),
+    ).catch(ignore);
+  }
+
+  /**
+   * Whoever else has relayed inherited rows has sent their witness, with the same key. So the witness goes ahead,
+   * and the rest follow only if the gateway has taken it as new.
+   */
+  private async carryNumbered({ origin, rows }: Claim, producer: Producer): Promise<Carried> {
+    const place = origin === 'inherited' ? rows.findIndex(({ token }) => token !== null) : -1;
+    const witness = rows[place];
+    if (!witness) return { results: await sendNumbered(producer, rows), isRepeat: false };
+
+    const front = await sendNumbered(producer, rows.slice(0, place + 1));
+    const result = front[place];
+
+    if (verdictOn(result) === 'undecided') return { results: front, isRepeat: false };
+    const isInJournal = !(result instanceof QuaysideError) || result.details.id !== undefined;
+    if (isInJournal && !(await this.isKnown(`${producer.stream ?? ''}.${witness.number}`)))
+      return { results: front, isRepeat: true };
+    return { results: front.concat(await sendNumbered(producer, rows.slice(place + 1))), isRepeat: false };
+  }
+
+  /** A repeat is not tracked under the number that it came with. */
+  private async isKnown(id: string): Promise<boolean> {
+    try {
+      await this.patiently((signal) => this.gateway.track(id, { signal }));
+      return true;
+    } catch (error) {
+      if (hasCode(error, 'not_found')) return false;
+      throw error;
+    }
+  }
+
+  /** Asked first, so that no plaintext goes to a channel that would refuse it. */
+  private async isEncrypted(channel: string): Promise<boolean> {
+    if (performance.now() - this.known.since > keysFreshMs)
+      this.known = { since: performance.now(), encrypted: new Map() };
+    const { encrypted } = this.known;
+    const answer =
+      encrypted.get(channel) ?? (await this.patiently((signal) => this.sending.isEncrypted(channel, signal)));
+    encrypted.set(channel, answer);
+    return answer;
+  }
+
+  private patiently<Answer>(call: (signal: AbortSignal) => Promise<Answer>): Promise<Answer> {
+    return unlessAborted(call(AbortSignal.timeout(patienceMs)), this.abandoned);
+  }
+}
