@@ -7,6 +7,7 @@ import { KiB } from '../sdk/protocol/limits.js';
 import { printTable, type Row } from './comparison.js';
 import { compareExtensions } from './extensions/compare.js';
 import { install, type Installation } from './installation.js';
+import { compareOutbox } from './outbox.js';
 import { direct } from './peers/direct.js';
 import { jetstream } from './peers/jetstream.js';
 import { relay } from './peers/relay.js';
@@ -30,6 +31,7 @@ const { values: options } = parseArgs({
     scale: { type: 'boolean' },
     'round-trips': { type: 'boolean' },
     soap: { type: 'boolean' },
+    outbox: { type: 'boolean' },
     router: { type: 'boolean' },
     extensions: { type: 'boolean' },
     corpus: { type: 'string' },
@@ -57,6 +59,7 @@ function measureAsAsked(servers: Servers, installation: Installation, scratch: s
   if (options['round-trips'])
     return compareRoundTrips(installation, servers.amqpUrl, { rounds, only: options.only });
   if (options.soap) return compareSoap(installation, { rounds, only: options.only });
+  if (options.outbox) return compareOutbox(servers, installation, { rounds, scratch });
   if (options.router) return compareRouting(installation, rounds);
   if (!options.extensions) return comparePeers(servers, installation, scratch);
   // npm runs a script in the package's folder, and leaves the caller's in INIT_CWD.
