@@ -160,12 +160,8 @@ async function startAuthenticating(
 ): Promise<Authenticator> {
   const issuer = oidc && new Issuer(oidc, await loadTrust(caFile), core.log);
   const authenticator = new Authenticator(registry, core.view, issuer);
-  const routines = startCredentialUpkeep(
-    core,
-    authenticator,
-    () => listener.context && endOf(listener.context),
-  );
-  teardown.add(() => Promise.all(routines.map((routine) => routine.stop())));
+  const certificateEnd = (): Date | undefined => listener.context && endOf(listener.context);
+  teardown.add(startCredentialUpkeep(core, authenticator, certificateEnd));
   return authenticator;
 }
 

@@ -45,6 +45,8 @@ const checks = new Map(
   Object.entries(inputs).map(([name, input]) => [name, compileCheck(Type.Object(input), 'json')]),
 );
 
+export const socketOperations = [...checks.keys()];
+
 /** Answers the calls of one SDK connection. */
 export class SocketSession {
   private readonly producers = new LRUCache<string, ProducerRound>({

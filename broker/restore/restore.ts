@@ -1,6 +1,6 @@
 import type { Chains } from '../../admin-service/extensions/chains.js';
 import type { RegistryView } from '../../admin-service/registry/view.js';
-import { actionsTrail, type ActionEvent } from '../../extensions/audit/events.js';
+import { recordCommand } from '../../extensions/audit/commands.js';
 import { type Database, onlyRow, type Sql } from '../../platform/database.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import type { Rabbit } from '../amqp/rabbit.js';
@@ -83,18 +83,8 @@ async function informWitness({ database, rabbit, undertaking: { note: before } }
 /** The audit trails go on from where the backup has them, and this record explains what is missing. */
 async function recordAction(sql: Sql): Promise<void> {
   const summary = await latestRestore(sql);
-  const event: ActionEvent = {
-    kind: 'action',
-    action: 'restore',
-    startedAt: new Date().toISOString(),
-    member: null,
-    address: '',
-    params: {},
-    input: { backupAt: summary?.backupAt.toISOString(), incarnation: summary?.incarnation },
-    outcome: 'succeeded',
-  };
-  await sql.query('INSERT INTO audit_inbox (trail_id, event) VALUES ($1, $2)', [
-    actionsTrail,
-    JSON.stringify(event),
-  ]);
+  await recordCommand(sql, 'restore', {
+    backupAt: summary?.backupAt.toISOString(),
+    incarnation: summary?.incarnation,
+  });
 }

@@ -3,6 +3,7 @@ import type { Authenticator } from '../../admin-service/sessions/authenticator.j
 import type { Sql } from '../../platform/database.js';
 import { Routine } from '../../platform/routine.js';
 import type { Notice } from '../../sdk/protocol/notices.js';
+import { ignore } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
 import { postNotices } from '../journal/notices.js';
 
@@ -19,19 +20,23 @@ interface Expiry {
   notice: Notice;
 }
 
-/** Every gateway runs these, since each has its own callers and certificate. */
+/** Every gateway runs these chores, since each has its own callers and certificate. Returns how to stop them. */
 export function startCredentialUpkeep(
   core: Core,
   authenticator: Authenticator,
   ownCertificateEnd: () => Date | undefined,
-): Routine[] {
+): () => Promise<void> {
   const { database, log } = core;
-  return [
+  const routines = [
     new Routine('Checking the callers that wait', 1000, log, () => authenticator.checkWatched()),
     new Routine('Noting the use of credentials', 60_000, log, () => noteUse(database, authenticator.used)),
     new Routine('Warning of expiry', 3_600_000, log, () => warnOfExpiry(core, ownCertificateEnd())),
     new Routine('Removing old sessions and credentials', 3_600_000, log, () => removeEnded(database)),
   ];
+  return async () => {
+    await Promise.all(routines.map((routine) => routine.stop()));
+    await noteUse(database, authenticator.used).catch(ignore);
+  };
 }
 
 async function noteUse(sql: Sql, used: Set<number>): Promise<void> {

@@ -44,7 +44,7 @@ export function attachmentRoutes(services: DoorServices): Route[] {
         path: '/v1/messages/{id}/attachments/{index}',
         operationId: 'downloadAttachment',
         summary:
-          "Download an attachment (the message's sender or a recipient, or the owner while it is held)",
+          "Download an attachment (the message's sender or a recipient, or a moderator while it is held)",
         access: 'member',
         challenge: 'Basic',
         responses: { 200: 'bytes' },

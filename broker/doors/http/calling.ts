@@ -71,7 +71,11 @@ export async function makeCall(
       if (response.closed) throw clientLeft();
       const begun = new Call(awaits, timeoutMs);
       const address = { ...caller.open(begun), deadline: Date.now() + timeoutMs };
+      // An OIDC token is short-lived, and need only have been good when the request was sent.
+      const grounds = { ...posting.caller, tokenExpiresAt: undefined };
+      const unwatch = services.authenticator.watch(grounds, () => begun.end(loggedOut()));
       response.once('close', () => {
+        unwatch();
         begun.end(clientLeft());
         const hasLostReplies = !hasPassedOn() && begun.replies.length > 0;
         caller.close(address, response.writableFinished && !hasLostReplies ? 'taken' : 'declined');
@@ -99,6 +103,10 @@ async function endIfResent(
   if (!found || headerAt(found.entry, found.index).request?.address?.caller === caller) return;
   const detail = `The request was sent before, as ${id}. Its reply goes to that caller, or else to the mailbox`;
   call.end(new QuaysideError('idempotency_conflict', detail, { id }));
+}
+
+function loggedOut(): QuaysideError {
+  return new QuaysideError('closed', 'The session or credential has ended; a reply will go to the mailbox');
 }
 
 function clientLeft(): QuaysideError {
