@@ -1,6 +1,7 @@
 import type { Target } from '../outgoing.js';
 import type { Page } from '../protocol/api/common.js';
 import type * as api from '../protocol/api/extensions.js';
+import type { SettingsTrial, TriedSettings } from '../protocol/api/settings-trial.js';
 import { encodeBody } from '../protocol/body.js';
 import { type CallOptions, path } from '../rest.js';
 import type { Session } from '../session.js';
@@ -48,6 +49,11 @@ export class Extensions {
     const call = { json: { names }, signal };
     return (await this.session.call<Page<api.EnabledExtension>>('PUT', `${base(target)}/extensions`, call))
       .items;
+  }
+
+  /** Checks settings without saving them, also for a channel that is only planned. */
+  trySettings(name: string, trial: SettingsTrial, { signal }: CallOptions = {}): Promise<TriedSettings> {
+    return this.session.call('POST', path`/v1/extensions/${name}/dry-run`, { json: trial, signal });
   }
 
   /** Shows what the enabled chain, or the one given, would do to a sample. Nothing is stored or sent. */

@@ -19,14 +19,7 @@ export class Resources {
 
   /** Resolves once it is compiled. Other content than the latest makes a new version; channels keep the one they pin. */
   async upload(name: string, source: ResourceSource, { signal }: CallOptions = {}): Promise<api.Resource> {
-    const { entry, files } = await read(source).catch((error: unknown) => {
-      throw invalid('source', `cannot be read: ${messageOf(error)}`);
-    });
-    const encoded = Object.entries(files).map(([file, content]) => [
-      file,
-      Buffer.from(content).toString('base64'),
-    ]);
-    const json = { entry, files: Object.fromEntries(encoded) as object };
+    const json = await uploadOf(source);
     return this.session.call('PUT', path`/v1/resources/${name}`, { json, signal, isSlow: true });
   }
 
@@ -55,6 +48,17 @@ export class Resources {
     const part = version === undefined ? '' : path`/versions/${version}`;
     return this.session.call('DELETE', path`/v1/resources/${name}` + part, { signal });
   }
+}
+
+export async function uploadOf(source: ResourceSource): Promise<api.ResourceUpload> {
+  const { entry, files } = await read(source).catch((error: unknown) => {
+    throw invalid('source', `cannot be read: ${messageOf(error)}`);
+  });
+  const encoded = Object.entries(files).map(([file, content]) => [
+    file,
+    Buffer.from(content).toString('base64'),
+  ]);
+  return { entry, files: Object.fromEntries(encoded) as Record<string, string> };
 }
 
 async function read(source: ResourceSource): Promise<{ entry: string; files: Files }> {
