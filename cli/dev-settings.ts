@@ -16,6 +16,8 @@ type GatewayEnvironment = Record<string, string> & { QUAYSIDE_ADMIN_PASSWORD: st
 
 const defaultPort = 8080;
 const secretsFile = 'secrets.json';
+/** These are for client commands, and do not belong among a gateway's settings. */
+const clientSettings = /^QUAYSIDE_(URL|TOKEN|MEMBER|PASSWORD|CA|CLIENT_CERT|CLIENT_KEY)$/;
 
 export function askedPort(inherited: NodeJS.ProcessEnv): number | undefined {
   const { QUAYSIDE_PORT: port } = givenSettings(inherited);
@@ -86,6 +88,6 @@ function quoteIfNeeded(value: string): string {
 
 function givenSettings(inherited: NodeJS.ProcessEnv): Record<string, string> {
   const isGiven = (entry: [string, string | undefined]): entry is [string, string] =>
-    /^QUAYSIDE_\w+$/.test(entry[0]) && Boolean(entry[1]);
+    /^QUAYSIDE_\w+$/.test(entry[0]) && !clientSettings.test(entry[0]) && Boolean(entry[1]);
   return Object.fromEntries(Object.entries(inherited).filter(isGiven));
 }

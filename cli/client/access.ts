@@ -1,19 +1,24 @@
 import type { Command } from 'commander';
+import { MiB } from '../../sdk/protocol/limits.js';
+import type { TlsOptions } from '../../sdk/rest.js';
 import type { Credentials } from '../../sdk/session.js';
 import { Failure } from '../terminal/failure.js';
+import { readInput } from '../terminal/files.js';
 import { type Login, storedLogins } from './logins.js';
 
 /** Where a command finds the gateway, and who it is there. Fit for the SDK's `connect`. */
-export type Access = Credentials & { url: string };
+export type Access = Credentials & { url: string; tls?: TlsOptions };
 
-const defaultUrl = 'http://127.0.0.1:8080';
+/** A gateway on this machine, as its own settings place it. */
+const defaultUrl = `http://127.0.0.1:${process.env.QUAYSIDE_PORT || 8080}`;
 
 /** The stored login that `--as` names; or else the environment's credentials; or else the current login. */
 export async function accessOf(command: Command): Promise<Access> {
-  const credentials = chosenMember(command) === undefined ? credentialsInEnvironment() : undefined;
-  if (credentials) return { ...credentials, url: givenUrl(command) ?? defaultUrl };
+  const tls = await tlsInEnvironment();
+  const credentials = chosenMember(command) === undefined ? credentialsInEnvironment(tls) : undefined;
+  if (credentials) return { tls, ...credentials, url: givenUrl(command) ?? defaultUrl };
   const { url, token } = await loginOf(command);
-  return { url, token };
+  return { url, token, tls };
 }
 
 /** A stored token goes only to the gateway that issued it. */
@@ -49,11 +54,24 @@ function givenUrl(command: Command): string | undefined {
   return origin + pathname.replace(/\/+$/, '');
 }
 
-function credentialsInEnvironment(): Credentials | undefined {
+/** An authority to trust, and a client certificate with its key. */
+export async function tlsInEnvironment(): Promise<TlsOptions | undefined> {
+  const { QUAYSIDE_CA, QUAYSIDE_CLIENT_CERT, QUAYSIDE_CLIENT_KEY } = process.env;
+  const read = async (file?: string): Promise<Buffer | undefined> =>
+    file ? readInput(file, MiB) : undefined;
+  const [ca, cert, key] = await Promise.all(
+    [QUAYSIDE_CA, QUAYSIDE_CLIENT_CERT, QUAYSIDE_CLIENT_KEY].map(read),
+  );
+  if (Boolean(cert) !== Boolean(key))
+    throw new Failure('usage', 'Set both QUAYSIDE_CLIENT_CERT and QUAYSIDE_CLIENT_KEY, or neither.');
+  return (ca ?? cert) && { ca, cert, key };
+}
+
+function credentialsInEnvironment(tls: TlsOptions | undefined): Credentials | undefined {
   const { QUAYSIDE_TOKEN: token, QUAYSIDE_MEMBER: member, QUAYSIDE_PASSWORD: password } = process.env;
   if (token) return { token: token.trim() };
   if (member && password) return { member, password };
   if (member || password)
     throw new Failure('usage', 'Set both QUAYSIDE_MEMBER and QUAYSIDE_PASSWORD, or neither.');
-  return undefined;
+  return tls?.cert ? { tls } : undefined;
 }

@@ -47,7 +47,7 @@ const kinds: Partial<Record<ErrorCode, FailureKind>> = {
 };
 
 const advice: Partial<Record<ErrorCode, string>> = {
-  undelivered_messages: 'Add --force to discard them.',
+  unavailable: 'Check that the gateway is running and can be reached, and try again.',
 };
 
 export function failureOf(error: unknown): Failure {
@@ -57,7 +57,10 @@ export function failureOf(error: unknown): Failure {
     .filter(({ message }) => !error.message.includes(message))
     .map(({ field, message }) => (field ? `${field}: ${message}` : message));
   const kind = error.retryable ? 'unavailable' : (kinds[error.code] ?? 'failed');
-  return new Failure(kind, error.message, particulars.concat(advice[error.code] ?? []));
+  const { rejectedBy } = error.details;
+  const message = error.message.replace('use force=true', 'add --force');
+  const notes = particulars.concat(advice[error.code] ?? []);
+  return new Failure(kind, rejectedBy ? `Rejected by ${rejectedBy}: ${message}` : message, notes);
 }
 
 /** Tells of an error on standard error, and returns the exit code. */

@@ -14,7 +14,12 @@ export function printableLines(text: string): string {
 
 /** JSON that reads back as the same value. `JSON.stringify` alone leaves some controls unescaped. */
 export function printableJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, undefined, indent).replace(steering, (character) =>
+  return withEscapes(JSON.stringify(value, undefined, indent));
+}
+
+/** For JSON or YAML in which only quoted strings have such characters. */
+export function withEscapes(document: string): string {
+  return document.replace(steering, (character) =>
     character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }

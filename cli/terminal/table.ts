@@ -1,3 +1,4 @@
+import widthOf from 'fast-string-width';
 import { printable } from './printable.js';
 
 export type Cell = string | number | boolean | null | undefined;
@@ -21,7 +22,7 @@ export class Table {
     const texts = rows.map((row) => row.map(textOf));
     for (const row of texts) {
       row.forEach((text, column) => {
-        this.widths[column] = Math.min(widestColumn, Math.max(this.widths[column] ?? 0, text.length));
+        this.widths[column] = Math.min(widestColumn, Math.max(this.widths[column] ?? 0, widthOf(text)));
       });
     }
     return texts.map((row) => `${this.line(row)}\n`).join('');
@@ -29,7 +30,7 @@ export class Table {
 
   private line(row: string[]): string {
     return row
-      .map((text, column) => text.padEnd(this.widths[column] ?? 0))
+      .map((text, column) => text + ' '.repeat(Math.max(0, (this.widths[column] ?? 0) - widthOf(text))))
       .join('  ')
       .trimEnd();
   }

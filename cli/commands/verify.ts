@@ -1,21 +1,20 @@
 import { createReadStream } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
-import { publicKeyPattern } from '../extensions/audit/format.js';
-import { Fault } from '../extensions/audit/verify/fault.js';
-import type { Expectations, Findings } from '../extensions/audit/verify/verification.js';
-import { verifyExport } from '../extensions/audit/verify/verify.js';
-import { messageOf } from '../sdk/protocol/errors.js';
+import { Fault } from '../../extensions/audit/verify/fault.js';
+import type { Expectations, Findings } from '../../extensions/audit/verify/verification.js';
+import { messageOf } from '../../sdk/protocol/errors.js';
+import { repeated } from '../terminal/arguments.js';
+import { outputOf } from '../terminal/output.js';
+import { printable } from '../terminal/printable.js';
 
 const exitCodes = { altered: 1, unreadable: 2, untrusted: 3 };
 
-export function addAuditCommands(program: Command): void {
-  program
-    .command('audit')
-    .description('work with exports of audit trails')
+export function addVerifyCommand(audit: Command): void {
+  audit
     .command('verify')
     .description('check an export, without a gateway')
     .argument('<file>', 'the export, or - for standard input')
-    .option('--key <key>', 'trust only this public key; repeat it for those of earlier secret keys', addKey)
+    .option('--key <key>', 'trust only this public key; repeat it for those of earlier secret keys', repeated)
     .option(
       '--contains <position:hash>',
       'require the end of the trail that an earlier check showed',
@@ -33,11 +32,16 @@ export function addAuditCommands(program: Command): void {
 async function verify(
   file: string,
   options: { key?: string[] } & Pick<Expectations, 'contains'>,
+  command: Command,
 ): Promise<void> {
+  const { publicKeyPattern } = await import('../../extensions/audit/format.js');
+  const { verifyExport } = await import('../../extensions/audit/verify/verify.js');
   try {
+    if (options.key?.some((key) => !publicKeyPattern.test(key)))
+      throw new Error('--key must be 43 characters of base64url, as quayside audit keys prints them.');
     const source = file === '-' ? process.stdin : createReadStream(file);
     const findings = await verifyExport(source, { keys: options.key, contains: options.contains });
-    for (const line of describe(findings, options.key !== undefined)) console.log(printable(line));
+    await outputOf(command).done(findings, ...describe(findings, options.key !== undefined));
   } catch (error) {
     process.exitCode = exitCodes[error instanceof Fault ? error.kind : 'unreadable'];
     console.error(`quayside: ${printable(messageOf(error))}`);
@@ -55,19 +59,6 @@ function describe({ channel, seal, keys, bodies }: Findings, isPinned: boolean):
     ...keys.map((key) => `Key:    ${key}`),
     ...(isPinned ? [] : ["Anyone can make a key: give the gateway's with --key to check who signed."]),
   ];
-}
-
-/** What a file says must not be able to steer the terminal. */
-function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '\ufffd');
-}
-
-function addKey(key: string, earlier: string[] = []): string[] {
-  if (!publicKeyPattern.test(key))
-    throw new InvalidArgumentError(
-      'It must be 43 characters of base64url, as GET /v1/audit/keys gives them.',
-    );
-  return [...earlier, key];
 }
 
 function parseEnd(value: string): Expectations['contains'] {

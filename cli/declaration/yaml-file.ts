@@ -1,0 +1,93 @@
+import { isUtf8 } from 'node:buffer';
+import { LineCounter, parseDocument } from 'yaml';
+import { MiB } from '../../sdk/protocol/limits.js';
+import { Failure } from '../terminal/failure.js';
+import { nameOf, readInput } from '../terminal/files.js';
+import { isMapping, type Mapping, YamlValues } from './yaml-values.js';
+
+/** The keys that lead to a value. */
+export type Path = readonly string[];
+
+const mostBytes = 8 * MiB;
+
+/** A YAML document as plain values, which can say where each of them stands. */
+export class YamlFile {
+  readonly value: unknown;
+  private readonly lines = new LineCounter();
+  private readonly values = new YamlValues((offset, message) => this.fail(offset, message));
+
+  static async read(file: string): Promise<YamlFile> {
+    const bytes = await readInput(file, mostBytes);
+    const text = new TextDecoder().decode(bytes);
+    const fault = text.indexOf(isUtf8(bytes) ? '\0' : '\ufffd');
+    if (fault < 0) return new YamlFile(nameOf(file), text);
+    const before = text.slice(0, fault).split('\n');
+    const place = `${nameOf(file)}:${before.length}:${(before.at(-1)?.length ?? 0) + 1}`;
+    throw new Failure(
+      'usage',
+      `${place}: The encoding is not UTF-8, but perhaps UTF-16 or Windows-1252. Save the file as UTF-8.`,
+    );
+  }
+
+  constructor(
+    readonly name: string,
+    text: string,
+  ) {
+    // The core schema whatever a %YAML line says, so that `no` is never false.
+    const options = {
+      schema: 'core',
+      merge: false,
+      resolveKnownTags: false,
+      uniqueKeys: false,
+      prettyErrors: false,
+    };
+    const { contents, errors, warnings } = parseDocument(text.replace(/\r\n?/g, '\n'), {
+      ...options,
+      lineCounter: this.lines,
+    });
+    const [fault] = [...errors, ...warnings];
+    if (fault)
+      this.fail(
+        fault.pos[0],
+        fault.code === 'MULTIPLE_DOCS' ? 'A second document starts here; use one' : fault.message,
+      );
+    this.value = this.values.of(contents);
+  }
+
+  mapping(): Mapping {
+    if (isMapping(this.value)) return this.value;
+    return this.fail(0, this.value === null ? 'The file is empty' : 'The file must hold NAME: VALUE lines');
+  }
+
+  /** FILE:LINE:COLUMN of the deepest key that is there. `field` leads further, as an error names it: with dots between keys. */
+  placeOf(path: Path, field = ''): string {
+    const left = [...path];
+    let rest = `${field}.`;
+    let offset = 0;
+    for (let value = this.value; typeof value === 'object' && value !== null;) {
+      const offsets = this.values.offsets.get(value);
+      let key = left.shift();
+      if (key === undefined) {
+        // Keys may have dots of their own.
+        key = Object.keys(value)
+          .filter((name) => rest.startsWith(`${name}.`))
+          .sort()
+          .at(-1);
+        if (key === undefined) break;
+        rest = rest.slice(key.length + 1);
+      }
+      offset = offsets?.get(key) ?? offset;
+      value = (value as Mapping)[key];
+    }
+    return this.placeAt(offset);
+  }
+
+  private placeAt(offset: number): string {
+    const { line, col } = this.lines.linePos(offset);
+    return `${this.name}:${line}:${col}`;
+  }
+
+  private fail(offset: number, message: string): never {
+    throw new Failure('usage', `${this.placeAt(offset)}: ${message}`);
+  }
+}
