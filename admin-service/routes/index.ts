@@ -11,6 +11,7 @@ import { keyRoutes } from './keys.js';
 import { allianceRoutes } from './alliances.js';
 import type { AdminServices } from './services.js';
 import { sessionRoutes } from './sessions.js';
+import { settingsTrialRoutes } from './settings-trial.js';
 import { subscriptionRoutes } from './subscriptions.js';
 
 export function adminRoutes(services: AdminServices): Route[] {
@@ -24,6 +25,7 @@ export function adminRoutes(services: AdminServices): Route[] {
     subscriptionRoutes,
     requestRoutes,
     extensionRoutes,
+    settingsTrialRoutes,
     allianceRoutes,
     keyRoutes,
     resourceRoutes,

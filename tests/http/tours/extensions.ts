@@ -4,6 +4,8 @@ export async function tourExtensions({ call, params, scene: { sender: owner } }:
   Object.assign(params, { channel: 'extended', name: 'sender' });
   await call(owner, 'listExtensions');
   await call(owner, 'createChannel', { name: 'extended' });
+  params.extension = 'history';
+  await call(owner, 'dryRunSettings', { channel: 'extended', settings: {} });
   for (const [noun, extension, settings] of [
     ['Channel', 'scheduling', {}],
     ['Member', 'process', { partOf: 'extended' }],
