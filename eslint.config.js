@@ -8,6 +8,11 @@ const layers = ['sdk', 'platform', 'extensions', 'admin-service', 'broker', 'cli
 
 const onlyAmqpFolder = { name: 'amqplib', message: 'Only broker/amqp talks to RabbitMQ.' };
 
+const onlyPublicApi = {
+  regex: '^node:|^(\\.\\./)+(sdk/(?!protocol/)|platform|broker|cli|registry|routes|sessions)',
+  message: 'The console runs in a browser, and knows only the public API.',
+};
+
 function importRule(layer, paths = [onlyAmqpFolder]) {
   const above = [...layers.slice(layers.indexOf(layer) + 1), 'tests', 'bench', 'examples'];
   const patterns = [{ regex: `^(\\.\\./)+(${above.join('|')})/`, message: 'Imports run one way.' }];
@@ -22,7 +27,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: ['tests/**'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
@@ -36,5 +41,10 @@ export default defineConfig(
   },
   { files: ['tests/**/*.ts'], extends: [typescript.configs.recommended] },
   ...layers.map((layer) => ({ files: [`${layer}/**/*.ts`], rules: importRule(layer) })),
+  {
+    files: ['admin-service/console/**/*.{ts,tsx}'],
+    languageOptions: { globals: globals.browser },
+    rules: { 'no-restricted-imports': ['error', { patterns: [onlyPublicApi] }] },
+  },
   { files: ['broker/amqp/*.ts'], rules: importRule('broker', []) },
 );

@@ -10,10 +10,10 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const buildMark = 'dist/complete.tsbuildinfo';
+const consoleFolder = join('admin-service', 'console');
 
 function readJson(file) {
   return JSON.parse(readFileSync(file, 'utf8'));
@@ -43,30 +43,46 @@ function dependenciesAreCurrent() {
     .every(([path, { version }]) => installed[path]?.version === version);
 }
 
-function sourceFiles() {
-  return readJson('tsconfig.json')
-    .include.filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
-    .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts'));
+function filesIn(folders) {
+  return folders
+    .filter((folder) => existsSync(folder))
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)));
 }
 
-function build() {
-  const sources = sourceFiles();
-  const isIncomplete = sources.some((file) => !existsSync(join('dist', file.replace(/\.ts$/, '.js'))));
-  const builtAt = statSync(buildMark, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const isStale = [...sources, 'tsconfig.json', 'package-lock.json'].some(
-    (file) => statSync(file).mtimeMs > builtAt,
-  );
-  if (!isIncomplete && !isStale) return;
-
-  // An incremental build does not notice that one of its outputs was deleted.
-  if (isIncomplete) rmSync('dist/build.tsbuildinfo', { force: true });
+/** Runs a build unless its mark is newer than all of its inputs. */
+function buildIfStale(mark, inputs, build) {
+  const builtAt = statSync(mark, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if ([...inputs, 'tsconfig.json', 'package-lock.json'].every((file) => statSync(file).mtimeMs <= builtAt))
+    return;
   const startedAt = new Date();
-  run('Building.', process.execPath, ['node_modules/typescript/bin/tsc']);
-  chmodSync(readJson('package.json').bin.quayside, 0o755);
+  build();
   // Dated from the start, so that a file edited during the build counts as newer.
-  writeFileSync(buildMark, '');
-  utimesSync(buildMark, startedAt, startedAt);
+  writeFileSync(mark, '');
+  utimesSync(mark, startedAt, startedAt);
+}
+
+function buildGateway() {
+  const mark = 'dist/complete.tsbuildinfo';
+  const sources = filesIn(readJson('tsconfig.json').include).filter(
+    (file) => file.endsWith('.ts') && !file.endsWith('.d.ts') && !file.startsWith(consoleFolder + sep),
+  );
+  // An incremental build does not notice that one of its outputs was deleted.
+  if (sources.some((file) => !existsSync(join('dist', file.replace(/\.ts$/, '.js'))))) {
+    for (const record of [mark, 'dist/build.tsbuildinfo']) rmSync(record, { force: true });
+  }
+  buildIfStale(mark, sources, () => {
+    run('Building.', process.execPath, ['node_modules/typescript/bin/tsc']);
+    chmodSync(readJson('package.json').bin.quayside, 0o755);
+  });
+}
+
+/** This only bundles it; `npm run lint` checks its types. */
+function buildConsole() {
+  const mark = 'dist/console-complete.tsbuildinfo';
+  if (!existsSync('dist/console/index.html')) rmSync(mark, { force: true });
+  buildIfStale(mark, filesIn([consoleFolder, 'sdk/protocol']), () => {
+    run('Building the console.', process.execPath, ['node_modules/vite/bin/vite.js', 'build', consoleFolder]);
+  });
 }
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -74,4 +90,5 @@ checkNode();
 if (!dependenciesAreCurrent()) {
   run('Installing dependencies.', 'npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
 }
-build();
+buildGateway();
+buildConsole();

@@ -23,7 +23,7 @@ const queries = {
   held: `
     SELECT channels.name AS channel, NULL::integer AS member_id, count(*), to_timestamp(min(sent_at) / 1000.0) AS since
     FROM pending JOIN channels ON channels.id = channel_id
-    WHERE due_at IS NULL AND NOT approved AND ${overseesSql} GROUP BY channels.id`,
+    WHERE due_at IS NULL AND NOT approved AND (${overseesSql} OR deputy_ids @> to_jsonb($1)) GROUP BY channels.id`,
   deadLetters: `
     SELECT ${subscription}, count(*), min(non_deliveries.ended_at) AS since FROM non_deliveries ${withReader}
     WHERE status = 'dead-lettered' AND ${overseesReaderSql} GROUP BY 1, 2`,

@@ -1,0 +1,118 @@
+import type { VNode } from 'preact';
+import {
+  SecretRotation,
+  type Webhook,
+  type WebhookAttempt,
+  WebhookSettings,
+} from '../../../../sdk/protocol/api/webhooks.js';
+import { hasCode } from '../../../../sdk/protocol/errors.js';
+import { changesOf, editable } from '../../forms/schema.js';
+import { path } from '../../state/addresses.js';
+import { call } from '../../state/api.js';
+import { liveMs, useLoad } from '../../state/loading.js';
+import { ask, reveal } from '../../ui/dialog.js';
+import { Card } from '../../ui/page.js';
+import { Empty, Loaded } from '../../ui/states.js';
+import { PagedTable } from '../../ui/table.js';
+import { Facts, MessageLink, Status, Time } from '../../ui/values.js';
+import { duration } from '../../ui/wording.js';
+
+/** The caller's own. */
+export function WebhookCard({ channel }: { channel: string }): VNode {
+  const address = channel.startsWith('@') ? '/v1/mailbox/webhook' : path`/v1/channels/${channel}/webhook`;
+  const loading = useLoad<Webhook>(address, liveMs);
+  const webhook = loading.data;
+  const actions = (
+    <>
+      <button onClick={() => set(address, webhook)}>{webhook ? 'Change' : 'Set a webhook'}</button>
+      {webhook && <button onClick={() => rotate(address)}>Rotate the secret</button>}
+      {webhook && (
+        <button class="danger" onClick={() => remove(address)}>
+          Remove
+        </button>
+      )}
+    </>
+  );
+  return (
+    <Card title="Webhook" actions={actions}>
+      {hasCode(loading.error, 'not_found') ? (
+        <Empty title="There is no webhook">
+          With one, the gateway posts each message to an address of yours.
+        </Empty>
+      ) : (
+        <Loaded from={loading}>{(data) => <Health address={address} webhook={data} />}</Loaded>
+      )}
+    </Card>
+  );
+}
+
+function Health({ address, webhook }: { address: string; webhook: Webhook }): VNode {
+  const { url, format, timeoutSeconds, failures, failingSince, retryAt, lastAttempt } = webhook;
+  return (
+    <>
+      <Facts
+        facts={{
+          Status: <Status is={failures > 0 ? 'failing' : 'active'} />,
+          URL: <code>{url}</code>,
+          Format: format,
+          Timeout: duration(timeoutSeconds),
+          'Failing since': failingSince && <Time at={failingSince} />,
+          'Next attempt': retryAt && <Time at={retryAt} />,
+          'Last error': lastAttempt?.error,
+        }}
+      />
+      <PagedTable<WebhookAttempt>
+        path={`${address}/attempts`}
+        limit={10}
+        everyMs={liveMs}
+        empty={<Empty title="Nothing has been posted yet" />}
+        columns={{
+          Attempt: ({ startedAt, messageIds: [id = ''] }) => (
+            <MessageLink id={id}>
+              <Time at={startedAt} />
+            </MessageLink>
+          ),
+          Outcome: ({ outcome }) => <Status is={outcome} />,
+          'HTTP status': ({ status }) => status,
+          Error: ({ error }) => error,
+        }}
+      />
+    </>
+  );
+}
+
+function showSecret({ secret }: Webhook): void {
+  if (secret)
+    reveal('Webhook secret', 'Your endpoint checks the signature of each request with this.', secret);
+}
+
+function set(address: string, webhook: Webhook | undefined): void {
+  const initial = editable(WebhookSettings, webhook ?? {});
+  ask({
+    title: 'Webhook',
+    text: webhook && 'Secrets and certificates that you leave empty stay as they are.',
+    schema: { ...WebhookSettings, required: webhook ? ['url', 'format', 'timeoutSeconds'] : ['url'] },
+    initial,
+    verb: 'Save',
+    run: async (values) => showSecret(await call<Webhook>('PUT', address, changesOf(initial, values))),
+  });
+}
+
+function rotate(address: string): void {
+  ask({
+    title: 'Rotate the secret',
+    schema: SecretRotation,
+    verb: 'Rotate',
+    run: async (rotation) => showSecret(await call<Webhook>('POST', `${address}/secret`, rotation)),
+  });
+}
+
+function remove(address: string): void {
+  ask({
+    title: 'Remove the webhook',
+    text: 'Messages then wait until they are received.',
+    verb: 'Remove',
+    isDestructive: true,
+    run: () => call('DELETE', address),
+  });
+}
