@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import { withConsole } from '../admin-service/console-files.js';
 import { Chains } from '../admin-service/extensions/chains.js';
 import { found } from '../admin-service/registry/founding.js';
 import { openStore, Registry, registryTopic } from '../admin-service/registry/registry.js';
@@ -237,7 +238,7 @@ function openDoors(
   const couriers = new Couriers(services);
   const poller = new Poller(services);
   const sequences = new SequenceUpkeep(services);
-  listener.serve(application, { [socketPath]: sockets.door, [peerPath]: peers.door });
+  listener.serve(withConsole(application), { [socketPath]: sockets.door, [peerPath]: peers.door });
   teardown.add(() => {
     stopping.abort();
     return Promise.all([
