@@ -66,7 +66,7 @@ export function bodyOf(
 ): Pick<Envelope, 'body' | 'operation'> {
   const { header, body } = partsOf(root);
   if (root.childCount > (header ? 2 : 1)) throw invalid('Envelope', 'must have nothing after its Body');
-  const wrapper = unwraps && body.childCount === 1 ? body.children[0] : undefined;
+  const wrapper = unwraps && body.childCount === 1 && !body.text.trim() ? body.children[0] : undefined;
   const operation = operations.find((name) => isNamed(wrapper, ownNamespace, name));
   return { operation, body: contentOf(source, wrapper && operation ? [root, body, wrapper] : [root, body]) };
 }
