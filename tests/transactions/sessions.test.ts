@@ -1,0 +1,499 @@
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import pg from 'pg';
+import { type Gateway, type Message, transactionLimits } from '../../sdk/index.js';
+import { useKeyedMembers } from '../extensions/keys-support.js';
+import type { HttpClient } from '../http/client.js';
+import { collect, gate, numbers, untilEqual } from '../sdk/scene.js';
+import { unique } from '../support/system.js';
+import { all, eventually } from '../support/waiting.js';
+
+const { system, member, overHttp } = useKeyedMembers();
+let owner: Gateway, clerk: Gateway, reader: Gateway, http: HttpClient, otherUrl: string;
+
+beforeAll(async () => {
+  [owner, clerk, reader] = await Promise.all(['owner', 'clerk', 'reader'].map((stem) => system.member(stem)));
+  http = await overHttp(clerk);
+  otherUrl = (await system.addGateway()).url;
+});
+
+/** A channel that the clerk writes to, with the texts that the reader has had from it. */
+async function outlet(extensions: Record<string, object> = {}, moderation: 'none' | 'owner' = 'none') {
+  const channel = unique('out');
+  await owner.channels.create({ name: channel, moderation });
+  await owner.subscriptions.set(channel, clerk.member, { right: 'write' });
+  await owner.subscriptions.set(channel, reader.member);
+  for (const [name, settings] of Object.entries(extensions))
+    await owner.extensions.enable(channel, name, settings);
+  const texts = await collect(reader, channel);
+  /** Anything that was published would have come before a message that is sent now. */
+  const expectOnly = async (expected: string[]) => {
+    await owner.send(channel, 'the end');
+    await untilEqual(texts, [...expected, 'the end']);
+  };
+  return { channel, texts, expectOnly };
+}
+
+/** A channel with messages for the clerk. */
+async function inlet(bodies: string[]) {
+  const channel = unique('in');
+  await owner.channels.create({ name: channel });
+  await owner.subscriptions.set(channel, clerk.member);
+  const sent = await Promise.all(bodies.map((body) => owner.send(channel, body)));
+  const statuses = () =>
+    Promise.all(sent.map(async ({ id }) => (await owner.track(id)).recipients[0].status));
+  const receive = async (json = {}) =>
+    (await http.call('POST', `/v1/channels/${channel}/receive`, { json })).json.messages;
+  return { channel, statuses, receive };
+}
+
+async function beginOverHttp(json = {}, client = http) {
+  const { id } = (await client.call('POST', '/v1/transactions', { json })).json;
+  return {
+    id,
+    post: (action: string, json?: object) =>
+      client.call('POST', `/v1/transactions/${id}/${action}`, { json }),
+    send: (channel: string, body: string, headers = {}) =>
+      client.call('POST', `/v1/transactions/${id}/channels/${channel}/messages`, { body, headers }),
+  };
+}
+
+/** Makes a commit wait, as a slow database would, until the function that is returned is called. */
+async function lock(statement: string, values: unknown[]) {
+  const client = new pg.Client(system.environment.QUAYSIDE_DATABASE_URL);
+  await client.connect();
+  await client.query('BEGIN');
+  await client.query(statement, values);
+  return { client, release: () => client.end() };
+}
+
+const refusesBad = {
+  policy: { rules: [{ name: 'bad', when: 'message.type == "bad"', action: 'reject', reason: 'It is bad' }] },
+};
+
+describe('sends', () => {
+  test('nothing shows before the commit, and then everything does, in order, also if the commit is repeated', async () => {
+    const [a, b] = [await outlet(), await outlet()];
+    const unit = await beginOverHttp();
+    const ids = [];
+    for (const [channel, body] of [
+      [a.channel, 'a1'],
+      [b.channel, 'b1'],
+      [a.channel, 'a2'],
+    ])
+      ids.push((await unit.send(channel, body)).json.id);
+    await a.expectOnly([]);
+    expect((await http.call('GET', `/v1/messages/${ids[0]}`)).status).toBe(404);
+
+    const rest = { messages: [{ channel: b.channel, header: { contentType: 'text/plain' }, body: 'b2' }] };
+    const answers = await Promise.all([unit.post('commit', rest), unit.post('commit', rest)]);
+    for (const { status, json } of [...answers, await unit.post('commit')]) {
+      expect([status, json.status]).toEqual([200, 'committed']);
+      expect(json.messages.slice(0, 3).map(({ id }) => id)).toEqual(ids);
+      expect(json.messages.map(({ sequence }) => sequence)).toEqual([2, 1, 3, 2]);
+    }
+    await a.expectOnly(['the end', 'a1', 'a2']);
+    await b.expectOnly(['b1', 'b2']);
+    expect((await unit.post('rollback')).json.code).toBe('conflict');
+    expect((await unit.post('commit', { messages: [{ ...rest.messages[0], body: 'more' }] })).json.code).toBe(
+      'conflict',
+    );
+  });
+
+  test('they come after earlier sends that were not awaited, and before later ones, at the largest size', async () => {
+    const { channel, expectOnly } = await outlet(refusesBad);
+    const texts = numbers(3000).map(String);
+    const unit = await clerk.transactions.begin();
+    for (const text of texts.slice(1000, 2000)) unit.send(channel, text);
+    for (const text of texts.slice(0, 1000)) void clerk.send(channel, text);
+    await unit.commit();
+    await Promise.all(texts.slice(2000).map((text) => clerk.send(channel, text)));
+    await expectOnly(texts);
+  });
+
+  test('they do not overtake a message that is still in the owner queue', async () => {
+    const { channel, expectOnly } = await outlet();
+    await clerk.send(channel, 'first');
+    const head = await lock(
+      'SELECT FROM leases WHERE kind = $1 AND key = (SELECT id FROM channels WHERE name = $2) FOR UPDATE',
+      ['lane', channel],
+    );
+    const second = clerk.send(channel, 'second');
+    await eventually(async () =>
+      expect(
+        await system.query(
+          `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`,
+        ),
+      ).not.toEqual([]),
+    );
+    const unit = await beginOverHttp();
+    await unit.send(channel, 'fourth');
+    expect((await clerk.send(channel, 'third')).status).toBe('queued');
+    const committing = unit.post('commit');
+    await eventually(async () => expect((await clerk.transactions.get(unit.id)).status).toMatch(/^commit/));
+    await head.release();
+    await Promise.all([second, committing]);
+    await expectOnly(['first', 'second', 'third', 'fourth']);
+  });
+
+  test('a missing right fails the whole, for a client that overlooks the refusal too', async () => {
+    const [open, closed] = [await outlet(), await inlet([])];
+    const unit = await beginOverHttp();
+    await unit.send(open.channel, 'allowed');
+    expect((await unit.send(closed.channel, 'not allowed')).status).toBe(403);
+    expect((await unit.post('commit')).json.code).toBe('forbidden');
+
+    const malformed = await beginOverHttp();
+    await malformed.send(open.channel, 'allowed');
+    expect((await malformed.post('acknowledge', { receipt: 'misspelt' })).status).toBe(400);
+    expect((await malformed.post('commit')).status).toBe(400);
+
+    const overlooked = clerk.transactions.run((unit) => {
+      unit.send(open.channel, 'allowed');
+      expect(() => unit.send(open.channel, new Map())).toThrow('body');
+    });
+    await expect(overlooked).rejects.toMatchObject({ code: 'invalid_request' });
+    await open.expectOnly([]);
+  });
+
+  test('rights and readers are judged as they are at the commit', async () => {
+    const [a, b] = [await outlet(), await outlet()];
+    const [unread, revoked] = [await beginOverHttp(), await beginOverHttp()];
+    for (const unit of [unread, revoked]) for (const { channel } of [a, b]) await unit.send(channel, 'x');
+    await owner.subscriptions.remove(b.channel, reader.member);
+    expect((await unread.post('commit')).json).toMatchObject({ code: 'rejected', rejectedBy: 'readers' });
+    await owner.subscriptions.remove(b.channel, clerk.member);
+    expect((await revoked.post('commit')).json.code).toBe('forbidden');
+    await a.expectOnly([]);
+  });
+
+  test('failed validation fails the whole, names the message, and is audited alone', async () => {
+    const schema = Buffer.from('{"type": "object", "required": ["amount"]}');
+    await owner.resources.upload('claim', { entry: 'claim.json', files: { 'claim.json': schema } });
+    const [plain, checked] = [await outlet(), await outlet({ validation: { resource: 'claim' }, audit: {} })];
+    const running = clerk.transactions.run((unit) => {
+      unit.send(plain.channel, 'fine');
+      unit.send(checked.channel, { amount: 1 });
+      unit.send(checked.channel, { sum: 2 });
+    });
+    await expect(running).rejects.toMatchObject({
+      code: 'rejected',
+      message: expect.stringContaining(`Message 3 of the transaction, to ${checked.channel}`),
+      details: { rejectedBy: 'validation', errors: [expect.anything()] },
+    });
+    await plain.expectOnly([]);
+    await clerk.transactions.run((unit) => unit.send(checked.channel, { amount: 3 }));
+    await untilEqual(checked.texts, ['{"amount":3}']);
+    await eventually(async () =>
+      expect(
+        (await all(owner.audit.search(checked.channel))).map(({ status, by }) => [status, by ?? null]),
+      ).toEqual([
+        ['rejected', 'validation'],
+        ['held', 'transaction'],
+        ['published', null],
+      ]),
+    );
+  });
+
+  test("a process's state moves with the commit and only then, so that of two rival units one fails whole", async () => {
+    const steps = {
+      application: { type: 'application', sender: clerk.member },
+      decision: { type: 'decision', sender: clerk.member },
+    };
+    const [cases, plain] = [
+      await outlet({ process: { steps, pattern: 'application, decision' } }),
+      await outlet(),
+    ];
+    const run = (text: string, ...types: string[]) =>
+      clerk.transactions.run((unit) => {
+        unit.send(plain.channel, text);
+        for (const type of types) unit.send(cases.channel, type, { type, correlationId: 'case-1' });
+      });
+    await expect(run('no', 'application', 'application')).rejects.toMatchObject({
+      details: { rejectedBy: 'process' },
+    });
+    expect(await all(owner.cases.list(cases.channel))).toEqual([]);
+
+    const rivals = await Promise.allSettled(numbers(4).map(() => run('won', 'application')));
+    expect(rivals.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+    await run('last', 'decision');
+    await untilEqual(cases.texts, ['application', 'decision']);
+    await plain.expectOnly(['won', 'last']);
+  });
+
+  test('a message is transformed once', async () => {
+    const { channel, texts } = await outlet({ transformation: { convert: 'json-to-xml', root: 'claim' } });
+    await clerk.transactions.run((unit) => unit.send(channel, { amount: 3 }));
+    await untilEqual(texts, [expect.stringContaining('<claim><amount>3</amount></claim>')]);
+  });
+
+  test('a message that the owner could still reject fails the unit, unless that was allowed', async () => {
+    const [plain, moderated] = [await outlet(), await outlet({}, 'owner')];
+    const work = (unit) => [plain, moderated].forEach(({ channel }) => unit.send(channel, 'x'));
+    await expect(clerk.transactions.run(work)).rejects.toMatchObject({
+      message: expect.stringContaining('allowHeld'),
+      details: { rejectedBy: 'moderation' },
+    });
+    expect(await all(owner.held.list(moderated.channel))).toEqual([]);
+
+    const { messages } = await clerk.transactions.run(work, { allowHeld: true });
+    expect(messages!.map(({ status }) => status)).toEqual(['published', 'held']);
+    await owner.held.approve(moderated.channel, messages![1].id);
+    await plain.expectOnly(['x']);
+    await moderated.expectOnly(['x']);
+  });
+
+  test("a unit waits behind its sender's held message, and the sender's next behind a unit's", async () => {
+    const { channel, expectOnly } = await outlet({
+      policy: { rules: [{ name: 'odd', when: 'message.type == "odd"', action: 'hold' }] },
+    });
+    await clerk.send(channel, '0');
+    const first = await clerk.transactions.run((unit) => unit.send(channel, '1', { type: 'odd' }), {
+      allowHeld: true,
+    });
+    expect((await clerk.send(channel, '2')).status).toBe('held');
+    const third = await clerk.transactions.run((unit) => unit.send(channel, '3'), { allowHeld: true });
+    expect(third.messages![0].status).toBe('held');
+    await owner.held.approve(channel, first.messages![0].id);
+    await owner.track(third.messages![0].id, { waitSeconds: 10 });
+    await expectOnly(['0', '1', '2', '3']);
+  });
+
+  test('an idempotency key is one and the same inside and outside of units, also in a race', async () => {
+    const { channel, expectOnly } = await outlet();
+    const keys = numbers(4).map(String);
+    for (const idempotencyKey of keys) {
+      const inUnit = async () =>
+        (await clerk.transactions.run((unit) => unit.send(channel, idempotencyKey, { idempotencyKey })))
+          .messages![0];
+      const sent = await Promise.all([
+        inUnit(),
+        inUnit(),
+        inUnit().then(() => clerk.send(channel, idempotencyKey, { idempotencyKey })),
+      ]);
+      expect(new Set(sent.map(({ id }) => id)).size).toBe(1);
+    }
+    const other = clerk.transactions.run((unit) => unit.send(channel, 'another', { idempotencyKey: '0' }));
+    await expect(other).rejects.toMatchObject({ code: 'idempotency_conflict' });
+    await expectOnly(keys);
+  });
+
+  test('an interceptor that has found a key free plans again if a unit takes it first', async () => {
+    const { channel, expectOnly } = await outlet();
+    const unit = await beginOverHttp();
+    await unit.send(channel, 'once', { 'idempotency-key': 'k', 'content-type': 'text/plain' });
+    const untilWaiting = (count: number) =>
+      eventually(async () =>
+        expect(
+          await system.query(
+            `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`,
+          ),
+        ).toHaveLength(count),
+      );
+    await system.query(`
+      CREATE FUNCTION await_test() RETURNS trigger AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN new; END' LANGUAGE plpgsql;
+      CREATE TRIGGER stop AFTER UPDATE OF outcome ON transactions FOR EACH ROW WHEN (new.id = '${unit.id}') EXECUTE FUNCTION await_test()`);
+    const stop = await lock('SELECT pg_advisory_xact_lock(1)', []);
+    const committing = unit.post('commit');
+    await untilWaiting(1);
+    const sending = clerk.send(channel, 'once', { idempotencyKey: 'k' });
+    await untilWaiting(2);
+    await stop.release();
+    expect((await sending).id).toBe((await committing).json.messages[0].id);
+    await expectOnly(['once']);
+  });
+
+  test('a reply reaches its waiting caller with the commit', async () => {
+    const { channel } = await inlet([]);
+    await clerk.receive(channel, (request) =>
+      clerk.transactions.run((unit) => {
+        unit.reply(request, `${request.text()} Yes`);
+        unit.acknowledge(request);
+      }),
+    );
+    expect((await owner.request(channel, 'Open?')).text()).toBe('Open? Yes');
+  });
+
+  test('messages are signed and encrypted, with their attachments', async () => {
+    const [sender, recipient] = [await member('sender'), await member('recipient')];
+    const channel = unique('secret');
+    await sender.channels.create({ name: channel });
+    await sender.subscriptions.set(channel, recipient.member);
+    for (const name of ['signing', 'encryption']) await sender.extensions.enable(channel, name, {});
+    const attachments = [{ name: 'plan.txt', data: 'the plan' }];
+    await sender.transactions.run((unit) => unit.send(channel, 'secret', { attachments }));
+    for await (const message of recipient.messages(channel)) {
+      expect([message.text(), message.encrypted, message.verification !== undefined]).toEqual([
+        'secret',
+        true,
+        true,
+      ]);
+      expect(String(await message.readAttachment(0))).toBe('the plan');
+      break;
+    }
+  });
+});
+
+describe('acknowledgements', () => {
+  test('a handler whose unit fails has its message again, even if it swallows the error', async () => {
+    const [source, target] = [await inlet(['a', 'b']), await outlet(refusesBad)];
+    const attempts: string[] = [];
+    await clerk.receive(source.channel, (message) => {
+      attempts.push(message.text() + message.attempt);
+      const type = attempts.length === 1 ? 'bad' : 'good';
+      const running = clerk.transactions.run((unit) => {
+        unit.acknowledge(message);
+        unit.send(target.channel, message.text(), { type });
+      });
+      return running.catch(() => {});
+    });
+    await eventually(async () => expect(await source.statuses()).toEqual(['acknowledged', 'acknowledged']));
+    expect(attempts).toEqual(['a1', 'a2', 'b1']);
+    await target.expectOnly(['a', 'b']);
+  });
+
+  test('a loop has all of a rolled-back batch again, in order', async () => {
+    const [source, target] = [await inlet(['a', 'b', 'c']), await outlet()];
+    const seen: string[] = [];
+    let unit = await clerk.transactions.begin();
+    for await (const message of clerk.messages(source.channel)) {
+      seen.push(message.text());
+      unit.acknowledge(message);
+      unit.send(target.channel, message.text());
+      if (seen.length === 2) {
+        await unit.rollBack();
+        unit = await clerk.transactions.begin();
+      }
+      if (message.text() === 'c') break;
+    }
+    expect(await source.statuses()).toEqual(['delivered', 'delivered', 'delivered']);
+    await unit.commit();
+    expect(seen).toEqual(['a', 'b', 'a', 'b', 'c']);
+    expect(await source.statuses()).toEqual(['acknowledged', 'acknowledged', 'acknowledged']);
+    await target.expectOnly(['a', 'b', 'c']);
+  });
+
+  test('a message that comes again into the same unit fails it, and of two units with one message only one commits', async () => {
+    const [source, target] = [await inlet(['a']), await outlet()];
+    const copies: Message[] = [];
+    for (const _ of numbers(4))
+      for await (const message of clerk.messages(source.channel)) {
+        copies.push(message);
+        break;
+      }
+    const run = (...messages: Message[]) =>
+      clerk.transactions.run((unit) => {
+        for (const message of messages) unit.acknowledge(message);
+        unit.send(target.channel, 'handled');
+      });
+    await expect(run(copies[0], copies[1])).rejects.toMatchObject({ code: 'stale_receipt' });
+    const rivals = await Promise.allSettled([run(copies[2]), run(copies[3])]);
+    expect(rivals.map((result: any) => result.reason?.code).sort()).toEqual(['stale_receipt', undefined]);
+    await target.expectOnly(['handled']);
+  });
+
+  test("they commit with the sends through a gateway that does not have the reader's lease", async () => {
+    const [source, target] = [await inlet(['a']), await outlet()];
+    const [{ receipt }] = await source.receive();
+    const unit = await beginOverHttp({}, Object.assign(Object.create(http), { url: otherUrl }));
+    await unit.send(target.channel, 'a');
+    expect((await unit.post('acknowledge', { receipts: [receipt] })).status).toBe(204);
+    const outside = await http.call('POST', `/v1/channels/${source.channel}/reject`, {
+      json: { receipts: [receipt] },
+    });
+    expect([outside.status, await source.statuses()]).toEqual([409, ['delivered']]);
+    expect((await unit.post('commit')).status).toBe(200);
+    expect(await source.statuses()).toEqual(['acknowledged']);
+    await target.expectOnly(['a']);
+  });
+
+  test("a stale or another member's receipt fails the whole, and leaves the others good", async () => {
+    const [source, target] = [await inlet(['a', 'b']), await outlet()];
+    const [a, b] = (await source.receive()).map(({ receipt }) => receipt);
+    const acknowledge = (receipt: string) =>
+      http.call('POST', `/v1/channels/${source.channel}/acknowledge`, { json: { receipts: [receipt] } });
+    await acknowledge(a);
+    const unit = await beginOverHttp();
+    await unit.send(target.channel, 'x');
+    expect((await unit.post('commit', { receipts: [a, b] })).json).toMatchObject({
+      code: 'stale_receipt',
+      receipts: [a],
+    });
+    const foreign = await beginOverHttp({}, await overHttp(reader));
+    expect((await foreign.post('commit', { receipts: [b] })).json.code).toBe('stale_receipt');
+    expect((await acknowledge(b)).status).toBe(204);
+    await target.expectOnly([]);
+  });
+
+  test("an open unit's message outlasts its lease, holds back those behind it, and comes again at the timeout", async () => {
+    const source = await inlet(['a', 'b']);
+    const unit = await beginOverHttp();
+    const [{ receipt }] = await source.receive({ max: 1, leaseSeconds: 2 });
+    expect((await unit.post('acknowledge', { receipts: [receipt] })).status).toBe(204);
+    expect(await source.receive({ waitSeconds: 2.2 })).toEqual([]);
+    await system.query('UPDATE transactions SET expires_at = now() WHERE id = $1', [unit.id]);
+    const again = await source.receive({ waitSeconds: 15 });
+    expect(again.map(({ body, redelivered }) => [body, redelivered])).toEqual([
+      ['a', true],
+      ['b', false],
+    ]);
+    expect((await unit.post('commit')).json).toMatchObject({
+      code: 'transaction_aborted',
+      detail: expect.stringContaining('time ran out'),
+    });
+  });
+});
+
+describe('limits', () => {
+  test('a unit that is too large is refused whole', async () => {
+    const { channel, expectOnly } = await outlet();
+    const unit = await beginOverHttp();
+    const body = 'x'.repeat(transactionLimits.bytes / 2 - 1000);
+    const statuses = [];
+    for (const text of [body, body, 'x'.repeat(2000)]) statuses.push((await unit.send(channel, text)).status);
+    expect([...statuses, (await unit.post('commit')).status]).toEqual([202, 202, 413, 413]);
+    expect(
+      await system.query('SELECT FROM transaction_messages WHERE transaction_id = $1', [unit.id]),
+    ).toEqual([]);
+    await expectOnly([]);
+  });
+
+  test('a member has only so many undecided, and its quotas hold', async () => {
+    const busy = await system.member('busy');
+    const client = await overHttp(busy);
+    await system.admin.members.setQuotas(busy.member, { messagesPerSecond: 2 });
+    const flood = busy.transactions.run((unit) =>
+      numbers(3).forEach(() => unit.send({ member: owner.member }, 'x')),
+    );
+    await expect(flood).rejects.toMatchObject({
+      code: 'too_large',
+      message: expect.stringContaining('in a second'),
+    });
+
+    const { id } = await beginOverHttp({}, client);
+    await system.query(
+      `INSERT INTO transactions (id, initiator_id, allows_held, incarnation, expires_at)
+       SELECT id || copy, initiator_id, false, incarnation, expires_at FROM transactions, generate_series(2, $2) AS copy WHERE id = $1`,
+      [id, transactionLimits.undecided],
+    );
+    expect((await client.call('POST', '/v1/transactions')).status).toBe(429);
+    await client.call('POST', `/v1/transactions/${id}/rollback`);
+    expect((await client.call('POST', '/v1/transactions')).status).toBe(201);
+  });
+
+  test('closing waits for a unit under way, and rolls back one that was only begun', async () => {
+    const leaving = await system.member('leaving');
+    const [working, held] = [gate(), gate()];
+    const running = leaving.transactions.run(async (unit) => {
+      unit.send({ member: owner.member }, 'x');
+      working.open();
+      await held.opened;
+    });
+    const begun = await leaving.transactions.begin();
+    await working.opened;
+    const closing = leaving.close();
+    expect((await begun.ended)?.status).toBe('aborted');
+    held.open();
+    expect((await running).status).toBe('committed');
+    await closing;
+  });
+});
