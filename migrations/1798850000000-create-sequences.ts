@@ -15,6 +15,9 @@ export class CreateSequences1798850000000 implements MigrationInterface {
         received json NOT NULL DEFAULT '[]',
         -- No message up to here is waited for any longer.
         ready_through bigint NOT NULL DEFAULT 0,
+        -- These two spare the message path any scan of sequence_messages, which is mostly dead rows.
+        forwarded_through bigint NOT NULL DEFAULT 0,
+        waiting_bytes bigint NOT NULL DEFAULT 0,
         replies_numbered bigint NOT NULL DEFAULT 0,
         expires_at timestamptz,
         used_at timestamptz NOT NULL DEFAULT now()
@@ -25,7 +28,6 @@ export class CreateSequences1798850000000 implements MigrationInterface {
       CREATE TABLE sequence_messages (
         sequence_id text COLLATE "C" NOT NULL REFERENCES sequences ON DELETE CASCADE,
         number bigint NOT NULL,
-        member_id integer NOT NULL,
         expects text NOT NULL,
         timeout_ms integer NOT NULL,
         header json NOT NULL,
@@ -35,7 +37,6 @@ export class CreateSequences1798850000000 implements MigrationInterface {
         stored_at timestamptz NOT NULL DEFAULT now(),
         PRIMARY KEY (sequence_id, number)
       ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
-      CREATE INDEX ON sequence_messages (member_id);
 
       -- The reply, receipt or fault for a message, for when it is sent again. The ending is null while it is awaited.
       CREATE TABLE sequence_replies (

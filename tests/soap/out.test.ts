@@ -115,11 +115,11 @@ test.concurrent.each([false, true])(
       { name: 'plan.bin', contentType: 'application/octet-stream', data: Buffer.from([0, 255, 13, 10]) },
     ];
     await far.reader.receive(far.channel, async (request) => {
-      const data = Buffer.from(await request.attachments[0].bytes()).reverse();
+      const data = (await request.readAttachment(0)).reverse();
       await far.reader.reply(request, '<Done/>', { attachments: [{ ...attachments[0], data }] });
     });
     const reply = await near.owner.request(near.channel, inspect('17'), { attachments });
-    expect([...(await reply.attachments[0].bytes())]).toEqual([10, 13, 255, 0]);
+    expect([...(await reply.readAttachment(0))]).toEqual([10, 13, 255, 0]);
   },
 );
 

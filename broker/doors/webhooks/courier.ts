@@ -56,7 +56,7 @@ export class Courier {
       // After a failure messages go singly, so that the right one gets the blame.
       const max = webhook.failures > 0 ? 1 : requests * messagesPerRequest;
       const loan = await counter.calls.borrow({ max, waitMs: lingerMs, leaseMs }, signal);
-      if (loan.batches.length === 0) return signal.aborted ? undefined : carrier.rest?.();
+      if (loan.batches.length === 0) break;
       const run = new Run(services, counter, loan, messagesPerRequest);
       try {
         if (!(await run.begin(webhook)) || !(await this.carry(run, webhook, carrier))) return;
@@ -66,6 +66,7 @@ export class Courier {
       // Runs grow only as far as the endpoint shows that it gets through them.
       requests = Math.min(longestRun, Math.max(1, 2 * run.started));
     }
+    if (!signal.aborted) await carrier.rest?.();
   }
 
   /** An endpoint that cannot be unsealed is shown to the member like any other failure. */

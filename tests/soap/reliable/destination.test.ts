@@ -52,7 +52,7 @@ test.concurrent.each(['1.1', '1.2'] as const)(
       text: expect.stringContaining(':SequenceClosed<'),
       ranges: [[1, 5]],
     });
-    for (const _repeat of [1, 2])
+    for (let repeat = 0; repeat < 2; repeat++)
       expect((await source.end('TerminateSequence', 5)).text).toContain('TerminateSequenceResponse');
     expect((await source.send(6, note(6))).text).toContain(':SequenceTerminated<');
     await expectOnly(numerals(5, 1));
@@ -74,6 +74,8 @@ test.concurrent(
     }
     expect((await twin.requestAcknowledgement()).ranges).toEqual([[1, 120]]);
     await expectOnly(texts);
+    const stored = 'SELECT waiting_bytes::integer AS bytes FROM sequences WHERE id = $1';
+    expect(await system.query(stored, [source.identifier])).toEqual([{ bytes: 0 }]);
   },
 );
 
@@ -91,7 +93,7 @@ test.concurrent('what a gateway had stored when it died is forwarded by itself, 
     `INSERT INTO sequence_messages SELECT * FROM kept;
      UPDATE kept SET number = 3, body = '3';
      INSERT INTO sequence_messages SELECT * FROM kept;
-     UPDATE sequences SET received = '[[1,4]]', ready_through = 4 WHERE id = '${identifier}'`,
+     UPDATE sequences SET received = '[[1,4]]', ready_through = 4, forwarded_through = 1 WHERE id = '${identifier}'`,
   );
   await eventually(async () =>
     expect(await system.query('SELECT FROM sequence_messages WHERE sequence_id = $1', [identifier])).toEqual(
@@ -130,7 +132,7 @@ test.concurrent(
     await source.send(2, note('another body'), sameId);
     await source.send(1, note('first'), sameId);
     await source.send(3, note('third'));
-    for (const _repeat of [1, 2]) {
+    for (let repeat = 0; repeat < 2; repeat++) {
       const answer = await source.send(2, note('another body'), sameId);
       expect(answer).toMatchObject({
         status: 400,
@@ -146,6 +148,16 @@ test.concurrent(
     );
   },
 );
+
+test.concurrent("messages beyond the member's rate are acknowledged, and follow by themselves", async () => {
+  const { owner, reader, channel, source } = await scene();
+  await system.admin.members.setQuotas(owner.member, { messagesPerSecond: 3 });
+  const messages = await collect(reader, channel);
+  const texts = numerals(7, 1);
+  for (const text of texts.toReversed()) await source.send(text, note(text));
+  expect((await source.requestAcknowledgement()).ranges).toEqual([[1, 7]]);
+  await eventually(() => expect(messages.map((message) => message.text())).toEqual(texts));
+});
 
 test.concurrent('held messages are acknowledged, and keep their order', async () => {
   const { owner, channel, sourceAt, expectOnly } = await scene();
@@ -221,7 +233,7 @@ test.concurrent(
     expect((await source.send(1, note('anyone?'))).text).toContain('no_provider');
     await reader.receive(channel, () => {});
     expect((await source.send(1, note('anyone?'))).text).toContain('no_provider');
-    for (const _repeat of [1, 2])
+    for (let repeat = 0; repeat < 2; repeat++)
       expect((await source.send(2, note('well?'))).text).toContain('<Code>timeout</Code>');
   },
 );
@@ -232,7 +244,7 @@ test.concurrent(
     const { source } = await scene();
     expect((await source.send(1025, note('too far'))).ranges).toEqual([]);
     expect((await source.send(1024, note('far'))).ranges).toEqual([[1024, 1024]]);
-    await system.query('UPDATE sequence_messages SET weight = $2 WHERE sequence_id = $1', [
+    await system.query('UPDATE sequences SET waiting_bytes = $2 WHERE id = $1', [
       source.identifier,
       64 * MiB,
     ]);
@@ -262,7 +274,8 @@ test.concurrent.each([
   ['is from before a restore', 'incarnation = incarnation - 1'],
 ])('a sequence that %s is terminated', async (_cause, change) => {
   const { source, expectOnly } = await scene();
-  expect((await source.create({ expires: 'PT1H' })).text).toContain('<wsrm:Expires>PT1H<');
+  const expires = 'P9999Y9999M9999999DT99999999H999999999M9999999999.5S';
+  expect((await source.create({ expires })).text).toContain(`<wsrm:Expires>${expires}<`);
   await source.send(1, note(1));
   await system.query(`UPDATE sequences SET ${change} WHERE id = $1`, [source.identifier]);
   expect((await source.requestAcknowledgement()).text).toContain(':SequenceTerminated<');
@@ -297,6 +310,11 @@ test.concurrent('faulty terms and numbers get a fault that names the cause', asy
     source.create({ acksTo: '<a:Address>urn:example:elsewhere</a:Address>' }),
     source.create({ expires: '-PT1M' }),
     source.create({ expires: `P${'9'.repeat(30)}Y` }),
+    source.post(
+      'urn:example:action',
+      '',
+      '<CreateSequence xmlns="http://schemas.xmlsoap.org/ws/2005/02/rm"/>',
+    ),
     source.send(0, note('none')),
     source.send('1e3', note('none')),
     source.send('9223372036854775807', note('none')),
@@ -311,6 +329,7 @@ test.concurrent('faulty terms and numbers get a fault that names the cause', asy
       /:CreateSequenceRefused<.*AcksTo/,
       /:CreateSequenceRefused<.*Expires/,
       /:CreateSequenceRefused<.*Expires/,
+      /is of WS-ReliableMessaging 1.0/,
       /MessageNumber must be a whole number/,
       /MessageNumber must be a whole number/,
       /<wsrm:FaultCode>wsrm:MessageNumberRollover</,

@@ -122,7 +122,9 @@ ifInstalled('soapcpp2', ['-V'])("gSOAP's wsrm plugin", () => {
     const { channel } = scene;
     const { owner, reader } = await scene.cast();
     const soap = { reliable: true, action: 'urn:example:registry:LookUp' };
-    await reader.webhooks.set(channel, { url: service.url, format: 'soap', soap });
+    const proxy = new UnreliableProxy('none', [service.url]);
+    const { url } = await listen(proxy.handle);
+    await reader.webhooks.set(channel, { url, format: 'soap', soap });
     const lookUp = async (text: string) =>
       textIn((await owner.request(channel, entry('LookUp', text))).text());
     expect(await lookUp('Ada')).toBe('Ada');
@@ -136,5 +138,12 @@ ifInstalled('soapcpp2', ['-V'])("gSOAP's wsrm plugin", () => {
     await eventually(async () =>
       expect((await reader.webhooks.get(channel)).lastAttempt?.error).toContain('in a new one'),
     );
+
+    proxy.intercept = () => {
+      proxy.intercept = () => false;
+      return true;
+    };
+    await expect(lookUp('Di')).rejects.toThrow('has received the request, but its response was lost');
+    expect(service.received.slice(5)).toEqual(['Di']);
   });
 });

@@ -17,7 +17,8 @@ export class UnreliableProxy {
     name: string,
     /** Requests go to these in turn. */
     public origins: string[],
-    private readonly oneIn = 4,
+    /** How rare mishaps are; without it there are none. */
+    private readonly oneIn?: number,
   ) {
     this.random = new Random(runs(1).seed, name);
   }
@@ -38,6 +39,7 @@ export class UnreliableProxy {
 
   /** Shuffled rounds, so that every mishap comes whatever the seed. */
   private nextFate() {
+    if (!this.oneIn) return 'pass';
     const passes = Array.from({ length: mishaps.length * (this.oneIn - 1) }, () => 'pass' as const);
     if (this.plan.length === 0) this.plan = this.random.shuffled([...mishaps, ...passes]);
     return this.plan.pop()!;

@@ -1,5 +1,5 @@
 import { type Database, onlyRow, type Sql } from '../../../../platform/database.js';
-import { headerWeight } from '../../../../sdk/protocol/batch.js';
+import { headerWeight, sum } from '../../../../sdk/protocol/batch.js';
 import type { Header } from '../../../../sdk/protocol/header.js';
 import { RangeSet } from '../../../../sdk/protocol/ranges.js';
 import { attachmentIds } from '../../../journal/entry.js';
@@ -24,8 +24,6 @@ export interface Storing {
 }
 
 interface Load {
-  /** The lowest number that is stored and has not passed intake. */
-  firstWaiting: number | null;
   messageBytes: number;
   replyBytes: number;
 }
@@ -38,14 +36,15 @@ export function storeArrivals(
   arrivals: Arrival[],
 ): Promise<Storing> {
   return database.transaction(async (sql) => {
-    const [sequence, load] = await Promise.all([lockSequence(sql, party, id), loadOf(sql, party, id)]);
+    const [sequence, load] = await Promise.all([lockSequence(sql, party, id), loadOf(sql, party, arrivals)]);
     if (sequence?.state !== 'open' || isOver(sequence)) return { sequence, stored: new Set() };
     const received = new RangeSet(sequence.received);
-    const stored = admit(arrivals, received, load);
+    const stored = admit(arrivals, received, sequence.forwardedThrough + 1, load);
     await Promise.all([
       sql.query(
-        'UPDATE sequences SET received = $2, ready_through = $3, used_at = now() WHERE id = $1',
-        [id, JSON.stringify(received), received.firstMissingFrom(1) - 1],
+        `UPDATE sequences SET received = $2, ready_through = $3, waiting_bytes = waiting_bytes + $4, used_at = now()
+         WHERE id = $1`,
+        [id, JSON.stringify(received), received.firstMissingFrom(1) - 1, sum(stored.map(weightOf))],
         'update sequence',
       ),
       ...stored.map((arrival) => insert(sql, sequence, arrival)),
@@ -55,9 +54,8 @@ export function storeArrivals(
 }
 
 /** The message that all others wait for is taken however many bytes they have, or they would wait for ever. */
-function admit(arrivals: Arrival[], received: RangeSet, load: Load): Arrival[] {
+function admit(arrivals: Arrival[], received: RangeSet, first: number, load: Load): Arrival[] {
   const { window, bytesPerMember } = sequenceLimits;
-  const first = Math.min(received.firstMissingFrom(1), load.firstWaiting ?? Infinity);
   const admitted: Arrival[] = [];
   let bytes = load.messageBytes;
   for (const arrival of arrivals.toSorted((a, b) => a.number - b.number)) {
@@ -76,25 +74,24 @@ function weightOf({ header, body }: Arrival): number {
   return headerWeight(header) + body.length;
 }
 
-async function loadOf(sql: Sql, { memberId }: Party, id: string): Promise<Load> {
+async function loadOf(sql: Sql, { memberId }: Party, arrivals: Arrival[]): Promise<Load> {
   const rows = await sql.query<Load>(
-    `SELECT min(number) FILTER (WHERE sequence_id = $1) AS "firstWaiting", coalesce(sum(weight), 0) AS "messageBytes",
+    `SELECT coalesce(sum(waiting_bytes), 0)::bigint AS "messageBytes",
        (SELECT coalesce(sum(1024 + coalesce(length(body), 0)), 0) FROM sequence_replies
-         WHERE member_id = $2 AND offered_number IS NOT NULL) AS "replyBytes"
-     FROM sequence_messages WHERE member_id = $2`,
-    [id, memberId],
+         WHERE $2 AND member_id = $1 AND offered_number IS NOT NULL) AS "replyBytes"
+     FROM sequences WHERE member_id = $1`,
+    [memberId, arrivals.some(({ expects }) => expects !== 'nothing')],
   );
   return onlyRow(rows);
 }
 
-function insert(sql: Sql, { id, memberId }: Sequence, arrival: Arrival): Promise<unknown> {
+function insert(sql: Sql, { id }: Sequence, arrival: Arrival): Promise<unknown> {
   const { number, expects, timeoutMs, header, body } = arrival;
   return sql.query(
-    'INSERT INTO sequence_messages VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)',
+    'INSERT INTO sequence_messages VALUES ($1, $2, $3, $4, $5, $6, $7, $8)',
     [
       id,
       number,
-      memberId,
       expects,
       timeoutMs,
       JSON.stringify(header),

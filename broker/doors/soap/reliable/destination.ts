@@ -1,5 +1,6 @@
 import { type Envelope, headersNamed } from '../../../../extensions/soap/envelope.js';
 import { xml } from '../../../../extensions/soap/markup.js';
+import { isNamed } from '../../../../extensions/soap/names.js';
 import { textOf, type XmlElement } from '../../../../extensions/soap/outline.js';
 import { invalid } from '../../../../sdk/protocol/errors.js';
 import { ignore } from '../../../../sdk/protocol/waiting.js';
@@ -29,6 +30,7 @@ import {
   wsrm,
 } from './vocabulary.js';
 
+const earlierVersion = 'http://schemas.xmlsoap.org/ws/2005/02/rm';
 const understood = ['Sequence', 'AckRequested', 'SequenceAcknowledgement', 'SequenceFault'];
 /** Each costs a query. */
 const mostBlocks = 16;
@@ -105,6 +107,11 @@ export function reliableMessaging(services: DoorServices): SoapProtocol {
     understands: ({ namespace, name }) => namespace === wsrm && understood.includes(name),
     handle(exchange) {
       const { headers, body, version } = exchange.envelope;
+      if (isNamed(body.element, earlierVersion, 'CreateSequence'))
+        throw invalid(
+          'CreateSequence',
+          `is of WS-ReliableMessaging 1.0; use 1.1 or 1.2, whose namespace is ${wsrm}`,
+        );
       const isOurs = headers.some(({ namespace, isForUs }) => namespace === wsrm && isForUs);
       if (!isOurs && body.element?.namespace !== wsrm) return undefined;
       return answer(exchange).catch((error: unknown) => {

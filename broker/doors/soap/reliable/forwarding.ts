@@ -20,6 +20,9 @@ import type { Sequence } from './sequence.js';
 
 export type Verdict = Sent | QuaysideError;
 
+/** Whether a row of `sequence_messages` is one that a row of `sequences` may forward now. */
+export const isReadySql = 'sequence_id = id AND number > forwarded_through AND number <= ready_through';
+
 /** Passes on the messages that wait for no other, and returns what they came to, by number. */
 export async function forward(services: DoorServices, sequence: Sequence): Promise<Map<number, Verdict>> {
   const verdicts = new Map<number, Verdict>();
@@ -48,11 +51,11 @@ async function loadReady(
     `SELECT number, expects, timeout_ms AS "timeoutMs", header, body, ready_through AS "readyThrough" FROM (
        SELECT message.*, ready_through, row_number() OVER earlier AS place, sum(weight) OVER earlier AS total,
          first_value(number) OVER earlier AS first
-       FROM sequence_messages AS message JOIN sequences ON id = sequence_id
-       WHERE sequence_id = $1 AND number <= ready_through WINDOW earlier AS (ORDER BY number)) AS ready
-     WHERE place = 1 OR (place <= $2 AND total <= ${limits.parcelBytes} AND number = first + place - 1)
+       FROM sequences, LATERAL (SELECT * FROM sequence_messages WHERE ${isReadySql} ORDER BY number LIMIT $2) AS message
+       WHERE id = $1 WINDOW earlier AS (ORDER BY number)) AS ready
+     WHERE place = 1 OR (total <= ${limits.parcelBytes} AND number = first + place - 1)
      ORDER BY number`,
-    [id, Math.min(messagesPerSecond, limits.batchMessages)],
+    [id, Math.max(1, Math.min(messagesPerSecond, limits.batchMessages))],
   );
   const last = rows.at(-1);
   const messages = rows.map((row) => ({ ...row, header: addressed(id, row) }));
@@ -128,7 +131,12 @@ function noticeOf(sequence: Sequence, channel: string, number: number, refusal: 
 
 async function remove(sql: Sql, { id }: Sequence, messages: Arrival[]): Promise<Set<number>> {
   const rows = await sql.query<{ number: number }>(
-    'DELETE FROM sequence_messages WHERE sequence_id = $1 AND number BETWEEN $2 AND $3 RETURNING number',
+    `WITH removed AS (
+       DELETE FROM sequence_messages WHERE sequence_id = $1 AND number BETWEEN $2 AND $3 RETURNING number, weight),
+     advanced AS (
+       UPDATE sequences SET forwarded_through = greatest(forwarded_through, $3), waiting_bytes = waiting_bytes - total
+       FROM (SELECT sum(weight) AS total FROM removed) AS freed WHERE id = $1 AND total IS NOT NULL)
+     SELECT number FROM removed`,
     [id, messages[0]?.number, messages.at(-1)?.number],
   );
   return new Set(rows.map(({ number }) => number));

@@ -24,6 +24,8 @@ export interface Sequence extends Party {
   /** It has run out, and takes nothing more, though upkeep may have yet to terminate it. */
   hasLapsed: boolean;
   received: Range[];
+  /** Intake has answered for all up to here. */
+  forwardedThrough: number;
   repliesNumbered: number;
 }
 
@@ -32,9 +34,9 @@ export const hasLapsedSql = `((expires_at <= now()) IS TRUE OR incarnation <> (S
   OR used_at < now() - CASE WHEN received::text = '[]'
     THEN interval '${sequenceLimits.idleUnused}' ELSE interval '${sequenceLimits.idle}' END)`;
 
-export const sequenceColumns = `id, sequences.member_id AS "memberId", acting_member_id AS "actingMemberId",
+export const sequenceColumns = `id, member_id AS "memberId", acting_member_id AS "actingMemberId",
   channel_id AS "channelId", offered_id AS "offeredId", state, ${hasLapsedSql} AS "hasLapsed", received,
-  replies_numbered AS "repliesNumbered"`;
+  forwarded_through AS "forwardedThrough", replies_numbered AS "repliesNumbered"`;
 
 const isOfParty = 'member_id = $2 AND acting_member_id IS NOT DISTINCT FROM $3 AND channel_id = $4';
 

@@ -1,12 +1,14 @@
 import { Routine } from '../../../../platform/routine.js';
-import { ignore } from '../../../../sdk/protocol/waiting.js';
+import { isRetryable, messageOf } from '../../../../sdk/protocol/errors.js';
 import type { DoorServices } from '../../services.js';
 import { awaitEnding } from './collecting.js';
-import { forward } from './forwarding.js';
+import { forward, isReadySql } from './forwarding.js';
 import { sequenceLimits } from './limits.js';
 import { endSequence, hasLapsedSql, type Sequence, sequenceColumns } from './sequence.js';
 
 const atOnce = 100;
+/** Requests beyond these have only their source to collect their replies. */
+const mostAwaited = 1000;
 
 /** Finishes what a gateway has left undone, and clears away old sequences. Any number of gateways may do so at once. */
 export class SequenceUpkeep {
@@ -31,26 +33,35 @@ export class SequenceUpkeep {
     const { services } = this;
     if (!services.presence.isFresh) return;
     const undone = await services.database.query<Sequence & { request: number | null }>(
-      `SELECT ${sequenceColumns}, request FROM sequences JOIN (
-         SELECT sequence_id, NULL AS request FROM sequence_messages JOIN sequences ON id = sequence_id
-         WHERE number <= ready_through AND stored_at < now() - interval '1 s'
-         UNION SELECT sequence_id, number FROM sequence_replies WHERE ending IS NULL) AS undone ON id = sequence_id
-       ORDER BY random() LIMIT ${10 * atOnce}`,
+      `SELECT ${sequenceColumns}, NULL AS request FROM sequences WHERE ready_through > forwarded_through
+         AND EXISTS (SELECT FROM sequence_messages WHERE ${isReadySql} AND stored_at < now() - interval '1 s' OFFSET 0)
+       UNION ALL SELECT ${sequenceColumns}, request FROM sequences JOIN (
+         SELECT sequence_id, number AS request FROM sequence_replies WHERE ending IS NULL
+         ORDER BY deadline LIMIT ${mostAwaited}) AS awaited ON id = sequence_id`,
     );
     for (const { request, ...sequence } of undone) {
       const key = `${sequence.id} ${request ?? ''}`;
       if (this.tasks.has(key)) continue;
       const task =
         request === null ? forward(services, sequence) : awaitEnding(services, sequence, request, signal);
-      this.tasks.set(
-        key,
-        task.catch(ignore).finally(() => this.tasks.delete(key)),
-      );
+      this.track(key, task);
     }
+  }
+
+  /** A task that fails is found again. A quota, or a server that is away, is no news. */
+  private track(key: string, task: Promise<unknown>): void {
+    const report = (error: unknown): void => {
+      if (!isRetryable(error))
+        this.services.log.warn('A sequence could not be resumed', { key, cause: messageOf(error) });
+    };
+    this.tasks.set(
+      key,
+      task.catch(report).finally(() => this.tasks.delete(key)),
+    );
   }
 }
 
-export async function clearSequences(services: DoorServices): Promise<void> {
+async function clearSequences(services: DoorServices): Promise<void> {
   const { database } = services;
   for (let isDone = false; !isDone;) {
     const lapsed = await database.query<Sequence>(
