@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type GatewayProcess, type Servers, startGatewayProcess } from '../cli/launcher/index.js';
+import { loopback } from '../cli/launcher/ports.js';
 import { connect, type Gateway } from '../sdk/index.js';
 
 export interface Installation {
@@ -9,7 +10,7 @@ export interface Installation {
   stop(): Promise<void>;
 }
 
-/** A gateway with default settings, in its own process. */
+/** A gateway with default settings, in its own process. Its webhooks may be on this machine. */
 export async function install(servers: Servers, directory: string): Promise<Installation> {
   const adminPassword = randomUUID();
   const settings = {
@@ -17,6 +18,7 @@ export async function install(servers: Servers, directory: string): Promise<Inst
     QUAYSIDE_DATABASE_URL: servers.databaseUrl,
     QUAYSIDE_ADMIN_PASSWORD: adminPassword,
     QUAYSIDE_SECRET_KEY: randomUUID(),
+    QUAYSIDE_OUTBOUND_ALLOW: loopback,
   };
   const gateway = await startGatewayProcess(settings, join(directory, 'gateway.log'));
   const admin = await connect({ url: gateway.url, member: 'admin', password: adminPassword });

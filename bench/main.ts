@@ -15,6 +15,7 @@ import { quayside } from './quayside.js';
 import { compareRoundTrips } from './round-trips.js';
 import { compareRouting } from './router.js';
 import { measureScale } from './scale.js';
+import { measureSequences } from './sequences.js';
 import { compareSoap } from './soap.js';
 
 const rows: Row[] = [
@@ -31,6 +32,7 @@ const { values: options } = parseArgs({
     scale: { type: 'boolean' },
     'round-trips': { type: 'boolean' },
     soap: { type: 'boolean' },
+    wsrm: { type: 'boolean' },
     outbox: { type: 'boolean' },
     router: { type: 'boolean' },
     extensions: { type: 'boolean' },
@@ -59,6 +61,7 @@ function measureAsAsked(servers: Servers, installation: Installation, scratch: s
   if (options['round-trips'])
     return compareRoundTrips(installation, servers.amqpUrl, { rounds, only: options.only });
   if (options.soap) return compareSoap(installation, { rounds, only: options.only });
+  if (options.wsrm) return measureSequences(installation, rounds);
   if (options.outbox) return compareOutbox(servers, installation, { rounds, scratch });
   if (options.router) return compareRouting(installation, rounds);
   if (!options.extensions) return comparePeers(servers, installation, scratch);

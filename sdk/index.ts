@@ -75,7 +75,13 @@ export type {
   RoutingExplanation,
   RoutingSample,
 } from './protocol/api/router.js';
-export type { SecretRotation, Webhook, WebhookAttempt, WebhookSettings } from './protocol/api/webhooks.js';
+export type {
+  SecretRotation,
+  SoapSettings,
+  Webhook,
+  WebhookAttempt,
+  WebhookSettings,
+} from './protocol/api/webhooks.js';
 export type { AskOptions, Gathered, Reply, RequestOptions } from './requesting.js';
 export type { Answerable, ReplyOptions, ServeOptions } from './serving.js';
 export type { PolledFeed, PolledFeedSettings } from './protocol/api/feeds.js';
