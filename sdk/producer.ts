@@ -70,6 +70,14 @@ export class Producer {
     this.nextNumber = number;
   }
 
+  /** Ends the batch that is being filled. */
+  seal(): void {
+    if (this.builder.isEmpty) return;
+    const batch = this.builder.seal(this.nextNumber);
+    this.nextNumber += batch.sizes.length;
+    this.batches.push(batch);
+  }
+
   /** Fails every send that has no answer. Some may have been published, so later ones start a new stream. */
   abandon(error: Error): void {
     this.seal();
@@ -106,13 +114,6 @@ export class Producer {
       if (this.inFlight === this.batches.length && !this.isHolding) this.seal();
       this.transmit();
     });
-  }
-
-  private seal(): void {
-    if (this.builder.isEmpty) return;
-    const batch = this.builder.seal(this.nextNumber);
-    this.nextNumber += batch.sizes.length;
-    this.batches.push(batch);
   }
 
   private transmit(): void {

@@ -202,6 +202,8 @@ describe('a relay', () => {
 
   test.concurrent('keeps the numbers of a claim from which a row has been deleted', async () => {
     const office = await open();
+    await office.insert(['truncated'], 'elsewhere');
+    await office.rows('TRUNCATE quayside_app.outbox RESTART IDENTITY');
     await office.insert(['cancelled', ...numerals(5)]);
     await office.rows(`DELETE FROM quayside_app.outbox WHERE body = 'cancelled'`);
     const first = stoppingAt(office.pool, 'after', 'take_claim');

@@ -6,8 +6,12 @@ import { bodyOf, optionsOf, type Row } from './rows.js';
 
 export type Result = Sent | Error;
 
+/** The gateway may have to look up each reply's request, and a long batch would outlast the relay's patience. */
+const repliesPerBatch = 64;
+
 /** Sends rows under their numbers, which costs the gateway one record for a run of them. */
 export function sendNumbered(producer: Producer, rows: Row[]): Promise<Result[]> {
+  let replies = 0;
   let previous: { row: Row; header: Header } | undefined;
   const headerOf = (row: Row): Header => {
     if (!previous || !isDescribedAlike(row, previous.row))
@@ -19,6 +23,7 @@ export function sendNumbered(producer: Producer, rows: Row[]): Promise<Result[]>
     const header = headerOf(row);
     producer.skipTo(row.number);
     producer.add(header, body, body.length, { resolve: conclude, reject: conclude });
+    if (header.reply && ++replies % repliesPerBatch === 0) producer.seal();
   });
 }
 

@@ -59,7 +59,7 @@ export async function reviewHeld(
     `WITH due AS (
        UPDATE quayside_app.outbox_set_aside
        SET review_at = now() + least(interval '10 minutes', interval '1 s' + (now() - set_aside_at) / 10)
-       WHERE id = ANY (ARRAY(SELECT id FROM quayside_app.outbox_set_aside WHERE status = 'held' AND review_at <= now()
+       WHERE status = 'held' AND id = ANY (ARRAY(SELECT id FROM quayside_app.outbox_set_aside WHERE status = 'held' AND review_at <= now()
          ORDER BY review_at LIMIT ${reviewsAtOnce} FOR UPDATE SKIP LOCKED))
        RETURNING id, channel, message_id)
      SELECT id::text AS "rowId", channel, message_id AS "messageId" FROM due`,
@@ -67,11 +67,14 @@ export async function reviewHeld(
   for (const row of due) {
     const verdict = await askAbout(gateway, row.messageId, signal);
     if (verdict === 'published') {
-      await database.query('DELETE FROM quayside_app.outbox_set_aside WHERE id = $1', [row.rowId]);
+      await database.query('DELETE FROM quayside_app.outbox_set_aside WHERE id = $1 AND message_id = $2', [
+        row.rowId,
+        row.messageId,
+      ]);
     } else if (verdict !== 'undecided') {
       await database.query(
-        'UPDATE quayside_app.outbox_set_aside SET status = $2, code = $3, reason = $4 WHERE id = $1',
-        [row.rowId, verdict.status, verdict.code, verdict.reason],
+        'UPDATE quayside_app.outbox_set_aside SET status = $3, code = $4, reason = $5 WHERE id = $1 AND message_id = $2',
+        [row.rowId, row.messageId, verdict.status, verdict.code, verdict.reason],
       );
       onSetAside({ ...row, ...verdict });
     }

@@ -26,6 +26,16 @@ export const claimTables = `
   COMMENT ON COLUMN quayside_app.outbox_claims.is_keyed IS 'Every row is sent with a key, rather than by its number';
   COMMENT ON COLUMN quayside_app.outbox_claims.exposed_since IS 'No row can have been sent before this';
 
+  -- TRUNCATE may start the ids again, and new rows must not take the places of the old.
+  CREATE FUNCTION quayside_app.forget_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    DELETE FROM quayside_app.outbox_line;
+    DELETE FROM quayside_app.outbox_claims;
+    RETURN NULL;
+  END $$;
+
+  CREATE TRIGGER forget_rows AFTER TRUNCATE ON quayside_app.outbox EXECUTE FUNCTION quayside_app.forget_rows();
+
   -- Gives the channel's oldest claim that the relay has not begun, or else a new one; nothing if another relay is at work.
   CREATE FUNCTION quayside_app.take_claim(
     wanted text, taker uuid, begun uuid[], keyed boolean, most_rows integer, most_bytes integer, largest_row integer

@@ -34,7 +34,7 @@ export const outboxTables = `
     message_id text,
     set_aside_at timestamptz NOT NULL DEFAULT now(),
     review_at timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (id)
+    PRIMARY KEY (id, token)
   );
   CREATE INDEX ON quayside_app.outbox_set_aside (review_at) WHERE status = 'held';
 
