@@ -1,15 +1,17 @@
 import type { Channel } from '../../admin-service/registry/entities.js';
+import { Trial } from '../../extensions/engine/trial.js';
 import type { Sql } from '../../platform/database.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { readReceipt } from '../../sdk/protocol/receipt.js';
 import type { Core } from '../core.js';
+import { surroundingsOf } from '../extensions/surroundings.js';
 import type { Intake } from '../intake/intake.js';
 import { overtaken } from '../interceptor/commit.js';
 import type { Submission } from '../interceptor/submission.js';
 import type { Acknowledgements } from './acknowledgements.js';
 import { faultOf, restored, timedOut } from './causes.js';
 import { secure, writeMessages, writeRejection } from './effects.js';
-import { hear, loadSubmissions, type Refusal, refusalOf } from './hearing.js';
+import { hear, type Hearing, loadSubmissions, type Refusal, refusalOf } from './hearing.js';
 import { type Cause, lockTransaction, type Participant, type Transaction, writeDecision } from './log.js';
 
 /**
@@ -32,7 +34,11 @@ export class Decider {
     const channelIds = new Set(submissions.map(({ channelId }) => channelId));
     const channels = [...channelIds].map((id) => view.channel(id)).filter(({ endedAt }) => !endedAt);
     await Promise.all(channels.map((channel) => this.intake.awaitEarlier(channel)));
-    while (!(await this.attempt(transaction, submissions).catch((error: unknown) => overtaken(view, error))));
+    const trial = new Trial(surroundingsOf(this.core));
+    for (let isDecided = false; !isDecided;)
+      isDecided = await this.attempt(transaction, trial, submissions).catch((error: unknown) =>
+        overtaken(view, error),
+      );
   }
 
   /** Does nothing to one that is decided, or for which `causeOf` has no cause. */
@@ -45,7 +51,7 @@ export class Decider {
   }
 
   /** Returns false if what it rested on has changed meanwhile. */
-  private async attempt(transaction: Transaction, submissions: Submission[]): Promise<boolean> {
+  private async attempt(transaction: Transaction, trial: Trial, submissions: Submission[]): Promise<boolean> {
     const { view } = this.core;
     const { id } = transaction;
     // Taken first, so that the commit fails if a subscription ends after its receipts have been checked.
@@ -59,12 +65,18 @@ export class Decider {
       return true;
     }
 
-    const hearing = await hear(this.core, submissions);
+    const hearing = await hear(this.core, trial, submissions);
     const refusal = refusalOf(hearing, transaction.allowsHeld);
     if (refusal) return this.refuse(id, refusal);
     return this.whileUndecided(id, async (sql) => {
-      if (!(await secure(sql, hearing, channelsRead))) return false;
-      if (submissions.length > 0) await writeMessages(sql, id, hearing);
+      const final = await secure(
+        sql,
+        hearing,
+        (again) => !refusalOf(again, transaction.allowsHeld),
+        channelsRead,
+      );
+      if (!final) return false;
+      if (submissions.length > 0) await writeMessages(sql, id, final);
       await writeDecision(sql, id, 'commit');
       return true;
     });
@@ -88,11 +100,16 @@ export class Decider {
     const { view } = this.core;
     const detail = `Message ${message.number + 1} of the transaction, to ${view.channel(message.channelId).name}: ${problem.detail}`;
     const cause = faultOf(view, message.senderId, { ...problem, detail });
-    const alone = await hear(this.core, [{ ...message, sender: view.member(message.senderId).name }]);
-    const isRejected = alone.plans[0]?.entries[0]?.status === 'rejected';
+    const alone = await hear(this.core, new Trial(surroundingsOf(this.core)), [
+      { ...message, sender: view.member(message.senderId).name },
+    ]);
+    const isRejected = ({ plans }: Hearing): boolean => plans[0]?.entries[0]?.status === 'rejected';
     return this.whileUndecided(id, async (sql) => {
-      if (isRejected && !(await secure(sql, alone))) return false;
-      if (isRejected) await writeRejection(sql, id, alone);
+      if (isRejected(alone)) {
+        const final = await secure(sql, alone, isRejected);
+        if (!final) return false;
+        await writeRejection(sql, id, final);
+      }
       await writeDecision(sql, id, cause);
       return true;
     });

@@ -15,13 +15,27 @@ import type { Hearing } from './hearing.js';
 import type { SentMessage } from './log.js';
 
 /**
- * Locks what a hearing rests on, in the interceptor's order, and stores the steps' state. Returns false, having
- * written nothing, if that state has changed; throws as a journal commit does if anything else has.
+ * Locks what a hearing rests on, in the interceptor's order, stores the steps' state, and returns the hearing that
+ * counts. If the state has changed, the pass is made again while it is locked, since a busy channel's interceptor
+ * might win every race. Returns undefined, having written nothing, unless that pass is still `isSuitable`.
  */
-export async function secure(sql: Sql, hearing: Hearing, channelsRead: Channel[] = []): Promise<boolean> {
-  const { plans, trial, submissions, precedents } = hearing;
-  if (!(await storeState(sql, trial.ledger))) return false;
-  const versions = new Map([...channelsRead.map(({ id, version }) => [id, version] as const), ...versionsOf(plans)]);
+export async function secure(
+  sql: Sql,
+  first: Hearing,
+  isSuitable: (hearing: Hearing) => boolean,
+  channelsRead: Channel[] = [],
+): Promise<Hearing | undefined> {
+  const { ledger, findings } = first.trial;
+  let hearing = first;
+  if (!(await storeState(sql, ledger))) {
+    hearing = first.again();
+    if (findings.isWanting || !isSuitable(hearing) || !(await storeState(sql, ledger))) return undefined;
+  }
+  const { plans, submissions, precedents } = hearing;
+  const versions = new Map([
+    ...channelsRead.map(({ id, version }) => [id, version] as const),
+    ...versionsOf(plans),
+  ]);
   const [, , keys] = await Promise.all([
     sql.query('SELECT hold_channels($1, $2)', [[...versions.keys()], [...versions.values()]]),
     sql.query('SELECT FROM channel_heads WHERE channel_id = ANY ($1) ORDER BY channel_id FOR UPDATE', [
@@ -30,7 +44,7 @@ export async function secure(sql: Sql, hearing: Hearing, channelsRead: Channel[]
     loadKeys(sql, submissions),
   ]);
   if (describeUses(keys) !== describeUses(precedents.keys)) throw new Overtaken();
-  return true;
+  return hearing;
 }
 
 /**
@@ -89,11 +103,14 @@ export async function writeRejection(sql: Sql, id: string, { plans }: Hearing): 
 }
 
 async function writeVerdicts(sql: Sql, id: string, plans: ChannelPlan[]): Promise<void> {
-  const awaitsNumber = ({ status }: { status: string }): boolean => status === 'published' || status === 'relayed';
+  const awaitsNumber = ({ status }: { status: string }): boolean =>
+    status === 'published' || status === 'relayed';
   const entries = plans.flatMap(({ entries: planned }) =>
     planned.map((entry): Entry => {
       const outcome = { count: entry.outcome.count, status: 'queued' } as const;
-      return awaitsNumber(entry) ? { ...entry, status: 'held', outcome, kept: undefined, keepSeconds: undefined } : entry;
+      return awaitsNumber(entry)
+        ? { ...entry, status: 'held', outcome, kept: undefined, keepSeconds: undefined }
+        : entry;
     }),
   );
   const committed = { status: 'held', by: 'transaction', reason: `Committed in ${id}` } as const;
@@ -108,7 +125,9 @@ async function writeVerdicts(sql: Sql, id: string, plans: ChannelPlan[]): Promis
         sql,
         chain.recorders,
         recorded.map((verdict) =>
-          awaitsNumber(verdict) ? { ...verdict, ...committed, sequence: undefined, published: undefined } : verdict,
+          awaitsNumber(verdict)
+            ? { ...verdict, ...committed, sequence: undefined, published: undefined }
+            : verdict,
         ),
       ),
     ),

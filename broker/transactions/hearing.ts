@@ -1,9 +1,8 @@
-import { Trial } from '../../extensions/engine/trial.js';
+import type { Trial } from '../../extensions/engine/trial.js';
 import { headerWeight, sliceBatch } from '../../sdk/protocol/batch.js';
 import type { Problem } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
 import type { Core } from '../core.js';
-import { surroundingsOf } from '../extensions/surroundings.js';
 import { Head, isInLine } from '../interceptor/head.js';
 import { makePass, type Pass } from '../interceptor/pass.js';
 import type { ChannelPlan } from '../interceptor/plan.js';
@@ -18,6 +17,8 @@ export interface Hearing extends Pass {
   submissions: Submission[];
   /** As they were before it. */
   precedents: Precedents;
+  /** Makes the pass anew, with what the trial has learnt since. It waits for nothing. */
+  again(): Hearing;
 }
 
 export interface Refusal {
@@ -60,7 +61,7 @@ export async function loadSubmissions({ database, view }: Core, id: string): Pro
 }
 
 /** Takes messages through duplicates, rights, moderation and every step, with the interceptor's own code. */
-export async function hear(core: Core, submissions: Submission[]): Promise<Hearing> {
+export async function hear(core: Core, trial: Trial, submissions: Submission[]): Promise<Hearing> {
   const [precedents, inLine] = await Promise.all([
     loadPrecedents(core.database, submissions, () => 0),
     loadSendersInLine(core, submissions),
@@ -73,12 +74,20 @@ export async function hear(core: Core, submissions: Submission[]): Promise<Heari
     isOnProbation: () => false,
   };
   const work = { submissions, releases: [], alarms: [], providers: new Set<number>() };
-  const trial = new Trial(surroundingsOf(core));
-  const pass = await trial.settle(() => makePass(core, lane, trial, work, copyOf(precedents)));
-  return { ...pass, trial, submissions, precedents };
+  const pass = (): Hearing => ({
+    ...makePass(core, lane, trial, work, copyOf(precedents)),
+    trial,
+    submissions,
+    precedents,
+    again: () => trial.pass(pass),
+  });
+  return trial.settle(pass);
 }
 
-export function refusalOf({ submissions, judgements, plans }: Hearing, allowsHeld: boolean): Refusal | undefined {
+export function refusalOf(
+  { submissions, judgements, plans }: Hearing,
+  allowsHeld: boolean,
+): Refusal | undefined {
   for (const [place, submission] of submissions.entries()) {
     let index = 0;
     for (const outcome of judgements[place]?.outcomes ?? []) {
@@ -105,7 +114,11 @@ function whyNotFinal(
 ): Problem | undefined {
   const hasFailed = stage !== undefined;
   if (hasFailed)
-    return { code: 'rejected', rejectedBy: heldBy, detail: `The extension ${heldBy ?? ''} failed on the message` };
+    return {
+      code: 'rejected',
+      rejectedBy: heldBy,
+      detail: `The extension ${heldBy ?? ''} failed on the message`,
+    };
   if (allowsHeld || (approved && !chain.links.some(({ extension }) => extension.publish))) return undefined;
   const judge = approved ? 'wait, and then pass the extensions' : 'be held for the owner';
   const detail = `The message would ${judge} of ${channel.name}, and so might be refused after the commit. Begin the transaction with allowHeld to accept that`;

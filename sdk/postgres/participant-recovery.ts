@@ -1,6 +1,7 @@
 import type { Gateway } from '../gateway.js';
 import { hasCode, QuaysideError } from '../protocol/errors.js';
 import { branchPrefix } from '../protocol/transactions.js';
+import { backOffMs, pause } from '../protocol/waiting.js';
 import { type Client, rowsOf } from './database.js';
 
 /** Another instance has ended the branch, or is doing so. */
@@ -24,9 +25,13 @@ export class Recovery {
       [branchPrefix],
     );
     const ids = new Set(prepared.map(({ gid }) => gid));
-    for await (const { decidedAt, participants } of this.gateway.transactions.list({ inDoubt: true, signal })) {
+    for await (const { decidedAt, participants } of this.gateway.transactions.list({
+      inDoubt: true,
+      signal,
+    })) {
       const own = participants.find(({ member }) => member === this.gateway.member);
-      for (const { id, resource } of own?.branches ?? []) if (decidedAt && resource === this.resource) ids.add(id);
+      for (const { id, resource } of own?.branches ?? [])
+        if (decidedAt && resource === this.resource) ids.add(id);
     }
     for (const id of ids) if (!signal?.aborted) await this.resolve(id, this.database, signal);
   }
@@ -37,24 +42,31 @@ export class Recovery {
     try {
       const outcome = await transactions.outcomeOf(id, { signal });
       if (outcome === 'unknown')
-        throw new QuaysideError('conflict', `The outcome of ${id} was lost in a restore; an operator must end it`);
-      if (outcome === 'undecided' || !(await apply(client, id, outcome))) return;
+        throw new QuaysideError(
+          'conflict',
+          `The outcome of ${id} was lost in a restore; an operator must end it`,
+        );
+      if (outcome === 'undecided') return;
+      await apply(client, id, outcome);
       await transactions.finish(id, { signal });
     } catch (error) {
-      if (!hasCode(error, 'forbidden') && !hasCode(error, 'not_found') && !signal?.aborted) this.onError(error);
+      if (!hasCode(error, 'forbidden') && !hasCode(error, 'not_found') && !signal?.aborted)
+        this.onError(error);
     }
   }
 }
 
-/** Returns whether the branch is over. */
-async function apply(client: Client, id: string, outcome: 'committed' | 'aborted'): Promise<boolean> {
-  try {
-    await client.query(`${outcome === 'committed' ? 'COMMIT' : 'ROLLBACK'} PREPARED ${literal(id)}`);
-    return true;
-  } catch (error) {
-    const { code } = error as { code?: string };
-    if (code !== undefinedObject && code !== objectBusy) throw error;
-    return code === undefinedObject;
+async function apply(client: Client, id: string, outcome: 'committed' | 'aborted'): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      await client.query(`${outcome === 'committed' ? 'COMMIT' : 'ROLLBACK'} PREPARED ${literal(id)}`);
+      return;
+    } catch (error) {
+      const { code } = error as { code?: string };
+      if (code === undefinedObject) return;
+      if (code !== objectBusy || tries === 10) throw error;
+      await pause(backOffMs(tries, 5, 500));
+    }
   }
 }
 

@@ -4,6 +4,8 @@ import type { Message } from '../message.js';
 import { channelOf, type SendOptions, type Target } from '../outgoing.js';
 import type { Branch, TransactionState, Vote } from '../protocol/api/transactions.js';
 import { hasCode, invalid, messageOf, QuaysideError } from '../protocol/errors.js';
+import { limits } from '../protocol/limits.js';
+import { toText } from '../protocol/text.js';
 import { ignore } from '../protocol/waiting.js';
 import type { AskOptions } from '../requesting.js';
 import { jsonOf, path } from '../rest.js';
@@ -28,6 +30,7 @@ export class Transaction {
   private isOver = false;
   private readonly timer: NodeJS.Timeout;
   private phase: 'open' | 'voting' | 'rolling back' = 'open';
+  private committing: Promise<TransactionState> | undefined;
   private fault: Error | undefined;
   private announce: (state: TransactionState | undefined) => void = ignore;
 
@@ -83,14 +86,15 @@ export class Transaction {
   }
 
   /**
-   * For the initiator. On return all has taken effect, or for other members' branches will. An error means that nothing
+   * For the initiator. On return all has taken effect, or in the case of a branch is sure to. An error means that nothing
    * has, unless it is `unavailable` and has `details.id`: the outcome is then to be had from `transactions.get`.
    */
-  async commit(): Promise<TransactionState> {
-    let state = await this.vote('commit');
-    while (state.status !== 'committed') state = await this.submit('commit', {});
-    await this.end(state);
-    return state;
+  commit(): Promise<TransactionState> {
+    return (this.committing ??= this.vote('commit').then(async (state) => {
+      while (state.status !== 'committed') state = await this.submit('commit', {});
+      await this.end(state);
+      return state;
+    }));
   }
 
   /** For a member that the initiator has named: votes to commit. The outcome is applied when it comes; see `ended`. */
@@ -167,7 +171,8 @@ export class Transaction {
   private async askToRollBack(reason?: string): Promise<TransactionState> {
     const { session } = this.link.identity;
     const at = path`/v1/transactions/${this.id}`;
-    const answer = session.fetch({ method: 'POST', path: `${at}/rollback`, json: { reason } }, 0);
+    const json = { reason: reason && toText(reason, limits.reasonLength) };
+    const answer = session.fetch({ method: 'POST', path: `${at}/rollback`, json }, 0);
     return jsonOf(
       answer.catch((error: unknown) => {
         if (!hasCode(error, 'conflict')) throw error;

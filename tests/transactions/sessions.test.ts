@@ -220,6 +220,20 @@ describe('sends', () => {
     await plain.expectOnly(['won', 'last']);
   });
 
+  test('a unit commits while other traffic keeps changing the state that it rests on', async () => {
+    const rules = [{ name: 'flood', messages: 1_000_000, withinSeconds: 60, action: 'reject' }];
+    const { channel, texts } = await outlet({ policy: { rules } });
+    let isDone = false;
+    const streams = numbers(4).map(async () => {
+      while (!isDone) expect((await owner.send(channel, 'other')).status).toBe('published');
+    });
+    await clerk.transactions
+      .run((unit) => numbers(500).forEach(() => unit.send(channel, 'unit')))
+      .finally(() => (isDone = true));
+    await Promise.all(streams);
+    await eventually(() => expect(texts.filter((text) => text === 'unit')).toHaveLength(500));
+  });
+
   test('a message is transformed once', async () => {
     const { channel, texts } = await outlet({ transformation: { convert: 'json-to-xml', root: 'claim' } });
     await clerk.transactions.run((unit) => unit.send(channel, { amount: 3 }));

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import pg from 'pg';
 import { DataSource } from 'typeorm';
 import { removeOldDecisions } from '../../broker/transactions/chores.js';
@@ -205,6 +205,24 @@ describe('two databases and a session', () => {
     });
     await expect(treasury.transactions.join(id, () => {})).rejects.toMatchObject({
       code: 'transaction_aborted',
+    });
+  });
+
+  test('a commit whose answer cannot be had says so, and its outcome can be learnt', async () => {
+    const impatient = await scene.connect('bank', scene.url, { timeoutMs: 200 });
+    const transaction = await impatient.transactions.begin();
+    transaction.send({ member: 'watcher' }, 'lost answer');
+    const { fetch } = globalThis;
+    const losing = jest.spyOn(globalThis, 'fetch').mockImplementation(async (url, request) => {
+      const response = await fetch(url, request);
+      if (String(url).includes(transaction.id)) throw new TypeError('The answer was lost');
+      return response;
+    });
+    const committing = transaction.commit().finally(() => losing.mockRestore());
+    await expect(committing).rejects.toMatchObject({ code: 'unavailable', details: { id: transaction.id } });
+    expect(await bank.transactions.get(transaction.id)).toMatchObject({
+      status: 'committed',
+      messages: [{ sequence: 1 }],
     });
   });
 
