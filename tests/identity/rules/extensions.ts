@@ -70,6 +70,13 @@ async function held(world: World) {
 
 export const extensionRules: Rules = {
   listExtensions: { who: members },
+  dryRunSettings: {
+    who: managers,
+    call: () => ({
+      params: { extension: 'history' },
+      json: { owner: 'owner', channel: 'cases', settings: {} },
+    }),
+  },
   ...enablingRules('Channel', '/channels/waiting', 'scheduling', {}),
   ...enablingRules('Member', '/members/owner', 'process', { partOf: 'process' }),
 
