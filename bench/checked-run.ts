@@ -8,6 +8,10 @@ interface Slot {
   awaitedSubscribers: number;
 }
 
+export function strandOf(body: Uint8Array): number {
+  return 256 * (body[4] ?? 0) + (body[5] ?? 0);
+}
+
 /** Message n uses slot n modulo the window, so no body is allocated while the clock runs. */
 export class CheckedRun {
   readonly latencies: Float64Array;
@@ -22,11 +26,13 @@ export class CheckedRun {
   constructor(
     private readonly contender: Contender,
     private readonly workload: Workload,
+    private readonly strand: number,
   ) {
     const { bodyBytes, inFlight, subscribers, messages, warmUpMessages = 0 } = workload;
     this.latencies = new Float64Array(warmUpMessages + messages);
     this.slots = Array.from({ length: inFlight }, () => {
       const body = randomBytes(bodyBytes);
+      body.writeUInt16BE(strand, 4);
       return { body, expected: body, sentAt: 0, awaitedSubscribers: 0 };
     });
     this.received = new Array<number>(subscribers).fill(0);
@@ -34,9 +40,17 @@ export class CheckedRun {
 
   async sendThrough(route: Route, total: number): Promise<void> {
     const stallCheck = this.watchForStall();
+    const { perSecond } = this.workload;
+    const clock = perSecond ? setInterval(() => this.resume(), 1) : undefined;
+    const [start, first] = [performance.now(), this.sent];
     try {
       while (!this.failure && this.finished < total) {
-        while (this.sent < Math.min(total, this.finished + this.slots.length)) this.sendNext(route);
+        while (this.sent < Math.min(total, this.finished + this.slots.length)) {
+          const now = performance.now();
+          const dueAt = perSecond ? start + (1000 * (this.sent - first)) / perSecond : now;
+          if (dueAt > now) break;
+          this.sendNext(route, dueAt);
+        }
         await new Promise<void>((resolve) => {
           this.wake = resolve;
           if (this.failure) resolve();
@@ -44,6 +58,7 @@ export class CheckedRun {
       }
     } finally {
       clearInterval(stallCheck);
+      clearInterval(clock);
     }
     if (this.failure) throw this.failure;
   }
@@ -75,7 +90,7 @@ export class CheckedRun {
     return this.slots[message % this.slots.length] as Slot;
   }
 
-  private sendNext(route: Route): void {
+  private sendNext(route: Route, dueAt: number): void {
     const slot = this.slotOf(this.sent);
     const { specimens } = this.workload;
     const specimen = specimens?.[this.sent % specimens.length];
@@ -87,8 +102,8 @@ export class CheckedRun {
     }
     this.sent++;
     slot.awaitedSubscribers = this.workload.subscribers;
-    slot.sentAt = performance.now();
-    route.send(slot.body).then(this.confirm, this.fail);
+    slot.sentAt = dueAt;
+    route.send(slot.body, this.strand).then(this.confirm, this.fail);
   }
 
   private readonly confirm = (): void => {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { connect, type ConnectOptions, type Gateway, generateKeys, type SendOptions } from '../sdk/index.js';
 import type { Installation } from './installation.js';
+import { perStrand } from './strands.js';
 import type { Contender } from './workload.js';
 
 export const password = randomUUID();
@@ -45,27 +46,44 @@ export function quayside(installation: Installation, variant: Variant = {}): Con
     newMember(installation, variant.hasKeys ? await generateKeys() : undefined);
   return {
     name: variant.name ?? 'Quayside',
-    async open({ subscribers, onMessage }) {
+    async open(audience) {
       const owner = await member();
       const readers: Gateway[] = [];
-      while (readers.length < subscribers) readers.push(await member());
-      const channel = await newChannel(owner, readers);
-      await variant.prepare?.(owner, channel);
-      const { sender = owner, target = channel } =
-        (await variant.enter?.(owner, channel, installation.gateway.url)) ?? {};
-      for (const [subscriber, reader] of readers.entries()) {
-        await reader.receive(channel, (message) => onMessage(subscriber, message.body));
-      }
+      while (readers.length < audience.subscribers) readers.push(await member());
+      const ways = await perStrand(audience, 'channels', async () => {
+        const channel = await newChannel(owner, readers);
+        await variant.prepare?.(owner, channel);
+        const entry = await variant.enter?.(owner, channel, installation.gateway.url);
+        for (const [subscriber, reader] of readers.entries())
+          await reader.receive(channel, (message) => audience.onMessage(subscriber, message.body));
+        return { channel, sender: entry?.sender ?? owner, target: entry?.target ?? channel };
+      });
+      const writers =
+        audience.strands?.kind === 'senders'
+          ? await perStrand(audience, 'senders', () => newWriter(member, owner, ways.at(0).channel))
+          : undefined;
       let sent = 0;
       return {
-        send: (body) => sender.send(target, body, variant.optionsFor?.(sent++)),
+        send(body, strand) {
+          const { sender, target } = ways.at(strand);
+          return (writers?.at(strand) ?? sender).send(target, body, variant.optionsFor?.(sent++));
+        },
         async close() {
           for (const reader of readers) await reader.close();
           // Not forced, so this fails if any acknowledgement is missing.
-          for (const name of new Set([target, channel])) await owner.channels.destroy(name);
-          await Promise.all([sender.close(), owner.close()]);
+          for (const name of new Set(ways.all.flatMap(({ target, channel }) => [target, channel])))
+            await owner.channels.destroy(name);
+          const senders = [owner, ...ways.all.map(({ sender }) => sender), ...(writers?.all ?? [])];
+          await Promise.all(senders.map((sender) => sender.close()));
         },
       };
     },
   };
+}
+
+async function newWriter(member: () => Promise<Gateway>, owner: Gateway, channel: string): Promise<Gateway> {
+  const writer = await member();
+  await owner.channels.update(channel, { moderation: 'none' });
+  await owner.subscriptions.set(channel, writer.member, { right: 'write' });
+  return writer;
 }

@@ -29,7 +29,7 @@ export async function besideSlowStylesheet(
       });
       const route = await contender.open(audience);
       return {
-        send: (body) => route.send(body),
+        send: (body) => route.send(body, 0),
         async close() {
           stopping.abort();
           await Promise.all([route.close(), ...loads]);

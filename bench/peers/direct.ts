@@ -1,3 +1,4 @@
+import { perStrand } from '../strands.js';
 import type { Contender } from '../workload.js';
 import { FanOut, publishConfirmed } from './fan-out.js';
 
@@ -7,10 +8,10 @@ export function direct(amqpUrl: string): Contender {
     name: 'direct',
     async open(audience) {
       const fanOut = new FanOut(amqpUrl);
-      await fanOut.subscribe(audience);
-      const publisher = await fanOut.openPublisher();
+      const exchanges = await perStrand(audience, 'channels', () => fanOut.subscribe(audience));
+      const publishers = await perStrand(audience, 'senders', () => fanOut.openPublisher());
       return {
-        send: (body) => publishConfirmed(publisher, fanOut.exchange, '', body),
+        send: (body, strand) => publishConfirmed(publishers.at(strand), exchanges.at(strand), '', body),
         close: () => fanOut.close(),
       };
     },

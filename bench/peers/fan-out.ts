@@ -12,19 +12,25 @@ import type { Audience } from '../workload.js';
 /** As wide as the driver's window, so that credit is never what holds a consumer back. */
 const prefetch = 2000;
 
-/** What the RabbitMQ peers share: connections, queues, and a fan-out exchange with a quorum queue for each subscriber. */
+/** What the RabbitMQ peers share: connections, queues, and fan-out exchanges with a quorum queue for each subscriber. */
 export class FanOut {
-  readonly exchange = `bench-${randomUUID()}`;
   private readonly connections: ChannelModel[] = [];
+  private readonly exchanges: string[] = [];
   private readonly queues: string[] = [];
+  private readonly subscribers: ChannelModel[] = [];
 
   constructor(private readonly amqpUrl: string) {}
 
-  async subscribe({ subscribers, onMessage }: Audience): Promise<void> {
+  /** Returns a new exchange. Each subscriber has one connection, for however many there are. */
+  async subscribe({ subscribers, onMessage }: Audience): Promise<string> {
+    const exchange = `bench-${randomUUID()}`;
+    this.exchanges.push(exchange);
     for (let subscriber = 0; subscriber < subscribers; subscriber++) {
-      const { channel, queue } = await this.openQueue();
-      await channel.assertExchange(this.exchange, 'fanout');
-      await channel.bindQueue(queue, this.exchange, '');
+      const { channel, queue } = await this.openQueue(
+        (this.subscribers[subscriber] ??= await this.connect()),
+      );
+      await channel.assertExchange(exchange, 'fanout');
+      await channel.bindQueue(queue, exchange, '');
       const acknowledge = cumulativeAcknowledger(channel);
       await channel.consume(queue, (message) => {
         if (!message) return;
@@ -32,12 +38,13 @@ export class FanOut {
         acknowledge(message);
       });
     }
+    return exchange;
   }
 
-  /** A new queue, and a connection of its own to consume it on. */
-  async openQueue(): Promise<{ channel: Channel; queue: string }> {
-    const channel = await (await this.connect()).createChannel();
-    const queue = `${this.exchange}-${this.queues.length}`;
+  /** A new queue, and a channel to consume it on. */
+  async openQueue(connection?: ChannelModel): Promise<{ channel: Channel; queue: string }> {
+    const channel = await (connection ?? (await this.connect())).createChannel();
+    const queue = `bench-${randomUUID()}`;
     await channel.assertQueue(queue, { arguments: { 'x-queue-type': 'quorum' } });
     this.queues.push(queue);
     await channel.prefetch(prefetch);
@@ -52,11 +59,11 @@ export class FanOut {
   async close(): Promise<void> {
     const channel = await (await this.connect()).createChannel();
     for (const queue of this.queues) await channel.deleteQueue(queue);
-    await channel.deleteExchange(this.exchange);
+    for (const exchange of this.exchanges) await channel.deleteExchange(exchange);
     await Promise.all(this.connections.map((connection) => connection.close()));
   }
 
-  private async connect(): Promise<ChannelModel> {
+  async connect(): Promise<ChannelModel> {
     const connection = await connect(this.amqpUrl, { noDelay: true });
     this.connections.push(connection);
     return connection;
