@@ -1,6 +1,6 @@
 import type { Chains } from '../admin-service/extensions/chains.js';
 import type { Traffic } from '../admin-service/registry/traffic.js';
-import { onlyRow, type Sql } from '../platform/database.js';
+import { countRows, onlyRow, type Sql } from '../platform/database.js';
 import {
   countUnsettled,
   countUnsettledBySender,
@@ -25,7 +25,7 @@ export const trafficOf = (chains: Chains): Traffic => ({
   },
 
   async countWaiting(sql, { id: channelId }) {
-    let waiting = await count(
+    let waiting = await countRows(
       sql,
       'pending WHERE channel_id = $1 AND sequence IS NULL AND redriven_to IS NULL',
       channelId,
@@ -53,12 +53,12 @@ export const trafficOf = (chains: Chains): Traffic => ({
 
   async countUndelivered(sql, readerId) {
     await sql.query('SELECT FROM readers WHERE id = $1 FOR NO KEY UPDATE', [readerId]);
-    const deadLetters = await count(
+    const deadLetters = await countRows(
       sql,
       `non_deliveries WHERE reader_id = $1 AND status = 'dead-lettered'`,
       readerId,
     );
-    const redriven = await count(
+    const redriven = await countRows(
       sql,
       'pending WHERE redriven_to = $1 AND due_at IS NOT NULL AND sequence IS NULL',
       readerId,
@@ -89,7 +89,3 @@ export const trafficOf = (chains: Chains): Traffic => ({
 
   notify: (sql, to, notice) => postNotices(sql, [{ to, notice }]),
 });
-
-async function count(sql: Sql, rowsOf: string, id: number): Promise<number> {
-  return onlyRow(await sql.query<{ count: number }>(`SELECT count(*) FROM ${rowsOf}`, [id])).count;
-}

@@ -17,19 +17,19 @@ const functions = [
   'rejected',
   'wake',
 ] as const;
-/** The gateway's own marks, and what it gives as `rejectedBy`. */
-const reserved = [
-  'via',
-  'transformed',
-  'moderation',
+/** What the gateway itself gives as `rejectedBy`. */
+export const coreSteps = [
   'rights',
-  'readers',
-  'attachments',
-  'channel',
   'duplicates',
+  'attachments',
+  'moderation',
+  'readers',
+  'channel',
   'sender',
   'expiry',
 ];
+/** Those, and its own marks. */
+const reserved = [...coreSteps, 'via', 'transformed'];
 
 const checkShape = compileCheck(
   Input({

@@ -76,3 +76,8 @@ export function onlyRow<Row>(rows: Row[]): Row {
   if (row === undefined) throw new Error('A statement that always returns a row returned none');
   return row;
 }
+
+/** `rows` is what follows FROM, with the id as $1. */
+export async function countRows(sql: Sql, rows: string, id: number): Promise<number> {
+  return onlyRow(await sql.query<{ count: number }>(`SELECT count(*) FROM ${rows}`, [id])).count;
+}

@@ -1,4 +1,4 @@
-import { onlyRow, type Sql } from '../../platform/database.js';
+import { countRows, type Sql } from '../../platform/database.js';
 import type { Enabled } from '../built-in.js';
 import { jsonBody } from '../../platform/json-body.js';
 import type { Alone, Joined, JoinedPart } from '../../sdk/protocol/api/process.js';
@@ -84,7 +84,6 @@ function alone(why: Alone): Verdict {
   return { mark: { alone: why } };
 }
 
-export async function countOpenJoins(sql: Sql, { id }: Enabled): Promise<number> {
-  const counting = `SELECT count(*) FROM extension_state WHERE enabled_id = $1 AND json <> '"closed"'`;
-  return onlyRow(await sql.query<{ count: number }>(counting, [id])).count;
+export function countOpenJoins(sql: Sql, { id }: Enabled): Promise<number> {
+  return countRows(sql, `extension_state WHERE enabled_id = $1 AND json <> '"closed"'`, id);
 }

@@ -1,4 +1,4 @@
-import { onlyRow } from '../../platform/database.js';
+import { countRows } from '../../platform/database.js';
 import { mailboxName } from '../../sdk/protocol/text.js';
 import { defineBuiltIn } from '../built-in.js';
 import { screenAnnouncement, storeAnnouncement } from './announcing.js';
@@ -42,10 +42,7 @@ export default defineBuiltIn({
       : storeAnnouncement(message, context),
   record: recordVerdicts,
 
-  async countKept(sql, { channelId }) {
-    const counting = 'SELECT count(*) FROM router_dead_letters WHERE channel_id = $1';
-    return onlyRow(await sql.query<{ count: number }>(counting, [channelId])).count;
-  },
+  countKept: (sql, { channelId }) => countRows(sql, 'router_dead_letters WHERE channel_id = $1', channelId),
   routes: (host) => [...ruleRoutes(host), ...messageRoutes(host)],
   chores: (host) => [
     { name: "Ending routers' dead letters", seconds: 5, run: (signal) => endOverdue(host, signal) },
