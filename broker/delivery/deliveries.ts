@@ -22,7 +22,7 @@ export class Deliveries {
   readonly providers: Lanes['providers'];
   readonly collectReplies: Lanes['collect'];
   private readonly writer: CursorWriter;
-  private readonly commons: Commons = { budget: new Budget(), parcels: new SharedParcels() };
+  private readonly commons: Commons;
   private readonly watching: Routine;
 
   constructor(
@@ -31,6 +31,7 @@ export class Deliveries {
   ) {
     this.providers = lanes.providers;
     this.collectReplies = lanes.collect.bind(lanes);
+    this.commons = { budget: new Budget(), parcels: new SharedParcels(), takers: lanes.takers };
     this.writer = new CursorWriter(core.database);
     this.counters = new Residents(core, 'reader', (lease) => this.open(lease));
     const watchdog = new Watchdog(core, lanes);

@@ -3,6 +3,7 @@ import { messageOf, unavailable } from '../../sdk/protocol/errors.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import type { Bell } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
+import type { Taker } from '../interceptor/shortcut.js';
 import type { Budget, Tenant } from './budget.js';
 import type { Cursor } from './cursor.js';
 import { Screen } from './screen.js';
@@ -21,6 +22,7 @@ export interface Credit {
 export interface Commons {
   budget: Budget;
   parcels: SharedParcels;
+  takers: Map<number, Taker>;
 }
 
 interface SupplyOptions extends Commons, Pick<WindowEvents, 'loaded' | 'lost'> {
@@ -112,7 +114,7 @@ export class Supply implements Tenant {
   open(): Window | undefined {
     this.screen.advance();
     if (this.window || this.isClosed || performance.now() < this.reopenAt) return this.window;
-    const { core, budget, parcels, reader, cursor, bell, loaded, lost } = this.options;
+    const { core, budget, parcels, takers, reader, cursor, bell, loaded, lost } = this.options;
     this.window = new Window(core, reader, cursor, {
       lost,
       decode: (bytes) =>
@@ -124,11 +126,13 @@ export class Supply implements Tenant {
       },
       resized: (bytes) => budget.set(this, bytes),
       ended: (fault) => {
+        if (takers.get(reader.readerId) === this.window) takers.delete(reader.readerId);
         this.window = undefined;
         this.reopenAt = performance.now() + reopenMs;
         if (fault) core.log.info('A consumer ended', { readerId: reader.readerId, cause: messageOf(fault) });
       },
     });
+    takers.set(reader.readerId, this.window);
     return this.window;
   }
 }

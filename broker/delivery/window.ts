@@ -1,10 +1,11 @@
-import { type Batch, sequencesOf, sliceSequences } from '../../sdk/protocol/batch.js';
+import { type Batch, sequencesOf, sliceSequences, sum } from '../../sdk/protocol/batch.js';
 import { MiB } from '../../sdk/protocol/limits.js';
 import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Arrival, Consumer } from '../amqp/consumer.js';
 import type { Core } from '../core.js';
+import { type Numbered, patienceMs, type Taker } from '../interceptor/shortcut.js';
 import type { Cursor } from './cursor.js';
 import { findStored, lastParked, park } from './parking.js';
 import type { Publication } from './shared-parcels.js';
@@ -13,6 +14,9 @@ import type { Publication } from './shared-parcels.js';
 const gapMs = 3000;
 /** Stored parcels are not held back by prefetch, so they are loaded only up to this size. */
 const refillBytes = 4 * MiB;
+
+/** A parcel that has come, from the reader's queue or by the shortcut, and is not acknowledged yet. */
+type Held = Numbered & Pick<Arrival, 'acknowledge'> & { since: number };
 
 export interface WindowEvents {
   decode(bytes: Buffer): Publication;
@@ -27,16 +31,18 @@ export interface WindowEvents {
  * The front of a reader's queue, in the order of the channel and without repeats, whatever RabbitMQ delivers.
  * It lasts as long as its consumer; everything unsettled comes again to the next window.
  */
-export class Window {
+export class Window implements Taker {
   /** In order, and with every unsettled message before `next`. */
   batches: Batch[] = [];
   next: number;
   isClosed = false;
   private consumer: Consumer | undefined;
-  private unacknowledged: (Arrival & Publication)[] = [];
+  private unacknowledged: Held[] = [];
   /** Batches that hold on to nothing but their own bodies. */
   private readonly shelved = new WeakSet<Batch>();
-  private early: (Arrival & Publication)[] = [];
+  private early: (Held & Publication)[] = [];
+  /** Came by the shortcut, before parcels that are still on their way through the queue. */
+  private readonly ahead: Held[] = [];
   private owedThrough = 0;
   private parkedThrough = 0;
   private gap: { at: number; since: number } | undefined;
@@ -63,6 +69,16 @@ export class Window {
     return (
       !this.isClosed && (this.early.length > 0 || this.next <= Math.max(this.owedThrough, this.parkedThrough))
     );
+  }
+
+  get isPrompt(): boolean {
+    const oldest = this.unacknowledged[0] ?? this.ahead[0];
+    return !this.hasGap && (!oldest || performance.now() - oldest.since < patienceMs);
+  }
+
+  take({ range, batches, weight }: Numbered, acknowledge: () => void): void {
+    this.ahead.push({ range, batches, weight, acknowledge, since: performance.now() });
+    this.advance();
   }
 
   /** Lets go of what the cursor has passed, as far as PostgreSQL knows that it has. */
@@ -131,7 +147,7 @@ export class Window {
     try {
       const parcel = this.events.decode(bytes);
       this.owedThrough = Math.max(this.owedThrough, parcel.label.confirmedThrough);
-      this.early.push({ ...parcel, acknowledge });
+      this.early.push({ ...parcel, weight: bytes.length, acknowledge, since: performance.now() });
       this.early.sort((a, b) => a.range[0] - b.range[0]);
       this.advance();
     } catch (error) {
@@ -147,19 +163,17 @@ export class Window {
   private loadEarly(): void {
     if (this.isClosed) return;
     this.skipSettled();
-    for (let parcel = this.early[0]; parcel && parcel.range[0] <= this.next; parcel = this.early[0]) {
-      this.early.shift();
+    for (let parcel = this.shiftNext(); parcel; parcel = this.shiftNext()) {
       if (parcel.range[1] <= this.cursor.storedThrough) parcel.acknowledge();
       else this.unacknowledged.push(parcel);
       this.load(parcel.batches);
     }
-    const parcels = [...this.unacknowledged, ...this.early];
-    this.events.resized(
-      Math.max(
-        bytesOf(this.batches),
-        parcels.reduce((total, { bytes }) => total + bytes.length, 0),
-      ),
-    );
+    const parcels = [...this.unacknowledged, ...this.early, ...this.ahead];
+    this.events.resized(Math.max(bytesOf(this.batches), sum(parcels.map(({ weight }) => weight))));
+  }
+
+  private shiftNext(): Held | undefined {
+    return [this.early, this.ahead].find(([first]) => first && first.range[0] <= this.next)?.shift();
   }
 
   private load(batches: Batch[]): void {

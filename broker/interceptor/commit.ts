@@ -1,23 +1,16 @@
 import type { Ledger } from '../../extensions/engine/ledger.js';
 import { onlyRow, type Sql } from '../../platform/database.js';
-import type { Lease } from '../cluster/lease.js';
 import type { Core } from '../core.js';
 import { storeState } from '../extensions/state.js';
-import { entryValues, insertEntriesSql } from '../journal/entry.js';
 import { releaseApproved } from '../journal/held.js';
-import { keyHashOf } from '../journal/identity.js';
 import { postNotices } from '../journal/notices.js';
 import { insertPending } from '../journal/pending.js';
 import { record } from '../journal/recording.js';
-import type { NewKey } from './judge.js';
+import { type JournalWrite, type JournalWriter, writeJournal } from './journal-writer.js';
 import type { ChannelPlan } from './plan.js';
 
-export interface Commit {
-  lease: Lease;
-  plans: ChannelPlan[];
-  keys: NewKey[];
+export interface Commit extends JournalWrite {
   ledger: Ledger;
-  heads: { channelId: number; last: number; confirmed: number }[];
 }
 
 /** What `hold_channels` raises. */
@@ -27,26 +20,15 @@ const deadlock = '40P01';
 /** A pending row was withdrawn or has expired, or an idempotency key was taken, since the plan was made. */
 export class Overtaken extends Error {}
 
-// PostgreSQL runs the closing SELECT first, so the locks are held before anything is written.
-const journalSql = `
-  WITH entries AS (${insertEntriesSql}),
-  moved AS (
-    SELECT * FROM unnest($3::integer[], $4::bigint[], $5::bigint[]) AS head (id, last, confirmed)),
-  heads AS (
-    UPDATE channel_heads SET last_sequence = moved.last, confirmed_through = moved.confirmed
-    FROM moved WHERE channel_id = moved.id AND channel_id = ANY ($3)),
-  keys AS (
-    INSERT INTO idempotency_keys (key_hash, message_id, stream, number)
-    SELECT * FROM json_to_recordset($6) AS key (hash text, id text, stream text, number bigint)
-    ON CONFLICT (key_hash, message_id)
-    DO UPDATE SET stream = excluded.stream, number = excluded.number, created_at = now())
-  SELECT hold_lease('lane', $7, $8), hold_channels($9, $10), forget_confirmed($3, $5)`;
-
 /**
  * Writes plans to the journal, all or none. Returns false, having written nothing, if the rights, the state or the
  * pending rows that they rest on have changed. Plain traffic takes a single statement.
  */
-export async function commit({ database, view }: Core, work: Commit): Promise<boolean> {
+export async function commit(
+  { database, view }: Core,
+  writer: JournalWriter,
+  work: Commit,
+): Promise<boolean> {
   const { plans, ledger } = work;
   const postings = plans.flatMap((plan) => plan.postings);
   const dispatched = plans.flatMap(({ aftermath }) => aftermath.dispatched);
@@ -55,13 +37,13 @@ export async function commit({ database, view }: Core, work: Commit): Promise<bo
   );
   try {
     if (!hasMore && postings.length + dispatched.length + ledger.read.length === 0) {
-      await writeJournal(database, work);
+      await writer.write(work);
       return true;
     }
     return await database.transaction(async (sql) => {
       if (!(await storeState(sql, ledger))) return false;
       await Promise.all([
-        writeJournal(sql, work),
+        writeJournal(sql, [work]),
         ...plans.flatMap((plan) => [
           writePending(sql, plan),
           record(sql, plan.chain.recorders, plan.recorded),
@@ -82,32 +64,6 @@ export async function overtaken(view: Core['view'], error: unknown): Promise<fal
   if (code === registryChanged) await view.refresh();
   else if (code !== deadlock && !(error instanceof Overtaken)) throw error;
   return false;
-}
-
-/** The versions of the channels that plans rest on, by id. */
-export function versionsOf(plans: ChannelPlan[]): Map<number, number> {
-  // An extension that is enabled on another channel changes with that channel's version.
-  const channels = plans.flatMap(({ channel, chain }) => [
-    channel,
-    ...[...chain.links, ...chain.taps].map((link) => link.channel),
-  ]);
-  return new Map(channels.map(({ id, version }) => [id, version]));
-}
-
-async function writeJournal(sql: Sql, { lease, plans, keys, heads }: Commit): Promise<void> {
-  const versions = versionsOf(plans);
-  const values = [
-    ...entryValues(plans.flatMap(({ entries }) => entries)),
-    heads.map(({ channelId }) => channelId),
-    heads.map(({ last }) => last),
-    heads.map(({ confirmed }) => confirmed),
-    JSON.stringify(keys.map((key) => ({ ...key, hash: keyHashOf(key.id) }))),
-    lease.key,
-    lease.epoch,
-    [...versions.keys()],
-    [...versions.values()],
-  ];
-  await sql.query(journalSql, values, 'journal');
 }
 
 export async function writePending(sql: Sql, { channel, waiting, released }: ChannelPlan): Promise<void> {

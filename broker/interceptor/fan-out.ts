@@ -1,13 +1,13 @@
 import type { Reader } from '../../admin-service/registry/view.js';
 import { type Batch, sequencesOf, sliceSequences, weightOf } from '../../sdk/protocol/batch.js';
 import { limits } from '../../sdk/protocol/limits.js';
-import type { Range } from '../../sdk/protocol/ranges.js';
 import { ignore } from '../../sdk/protocol/waiting.js';
 import type { Publisher } from '../amqp/publisher.js';
 import type { Queue } from '../amqp/topology.js';
 import type { Core } from '../core.js';
 import type { Head } from './head.js';
 import type { Probation } from './probation.js';
+import type { Numbered, Shortcut } from './shortcut.js';
 import { laneOf, type PublicationLabel } from './submission.js';
 
 /** A queue that someone deletes takes its binding along, and nothing tells the publisher. */
@@ -26,6 +26,7 @@ export class FanOut {
     private readonly core: Core,
     private readonly publisher: Publisher,
     private readonly probation: Probation,
+    private readonly shortcut: Shortcut,
     private readonly onConfirmed: () => void,
   ) {}
 
@@ -52,27 +53,20 @@ export class FanOut {
     this.bindings.set(channelId, { readers, checkedAt: before?.checkedAt ?? performance.now() });
   }
 
-  /** Publishes whatever of the batches this interceptor has not published yet. Resolves once it is confirmed. */
-  async publish(head: Head, batches: Batch[]): Promise<void> {
-    const parcels: { range: Range; batches: Batch[]; bytes: number }[] = [];
-    for (const whole of batches) {
-      for (const range of head.published.missing(sequencesOf(whole))) {
+  /**
+   * Publishes whatever of the batches this interceptor has not published yet. Resolves once every reader has it safe:
+   * in its queue or, if the shortcut is allowed, settled.
+   */
+  async publish(head: Head, batches: Batch[], way: 'queues' | 'shortcut' = 'queues'): Promise<void> {
+    const unpublished = batches.flatMap((batch) =>
+      head.published.missing(sequencesOf(batch)).map((range) => {
         head.published.add(range);
-        const batch = sliceSequences(whole, range);
-        const bytes = weightOf(batch);
-        const open = parcels.at(-1);
-        if (open?.range[1] === range[0] - 1 && open.bytes + bytes <= limits.parcelBytes) {
-          open.batches.push(batch);
-          open.bytes += bytes;
-          open.range = [open.range[0], range[1]];
-        } else {
-          parcels.push({ range, batches: [batch], bytes });
-        }
-      }
-    }
-    const confirming = parcels.map(async ({ range, batches }) => {
-      await this.send(head, batches);
-      head.confirmed.add(range);
+        return sliceSequences(batch, range);
+      }),
+    );
+    const confirming = parcelsOf(unpublished).map(async (parcel) => {
+      await this.convey(head, parcel, way);
+      head.confirmed.add(parcel.range);
       this.onConfirmed();
     });
     await Promise.all(confirming);
@@ -82,6 +76,17 @@ export class FanOut {
   async announce(head: Head): Promise<void> {
     await this.bind(head);
     await this.send(head, []);
+  }
+
+  private convey(head: Head, parcel: Numbered, way: 'queues' | 'shortcut'): Promise<void> {
+    const { channelId } = head;
+    const readers = this.bindings.get(channelId)?.readers ?? [];
+    return new Promise((settled) => {
+      const overdue = (): void => settled(this.send(head, parcel.batches));
+      if (way === 'shortcut' && this.shortcut.offer(channelId, readers, parcel, { settled, overdue })) return;
+      this.shortcut.giveUp(channelId);
+      overdue();
+    });
   }
 
   private async send({ channelId, confirmed }: Head, batches: Batch[]): Promise<void> {
@@ -108,4 +113,21 @@ export class FanOut {
     for (const queue of queues) await this.publisher.declare(queue);
     return queues;
   }
+}
+
+function parcelsOf(batches: Batch[]): Numbered[] {
+  const parcels: Numbered[] = [];
+  for (const batch of batches) {
+    const range = sequencesOf(batch);
+    const weight = weightOf(batch);
+    const open = parcels.at(-1);
+    if (open?.range[1] === range[0] - 1 && open.weight + weight <= limits.parcelBytes) {
+      open.batches.push(batch);
+      open.weight += weight;
+      open.range = [open.range[0], range[1]];
+    } else {
+      parcels.push({ range, batches: [batch], weight });
+    }
+  }
+  return parcels;
 }

@@ -12,9 +12,11 @@ import { commit } from './commit.js';
 import { loadDue } from './due.js';
 import type { FanOut } from './fan-out.js';
 import { type Head, isWaiting, loadHeads } from './head.js';
+import type { JournalWriter } from './journal-writer.js';
 import { Allowance, Portion } from './pace.js';
 import { makePass, type Pass, type Work } from './pass.js';
 import { copyOf, loadPrecedents } from './precedents.js';
+import type { Taker } from './shortcut.js';
 import type { Submission } from './submission.js';
 
 export interface Round extends Pick<Pass, 'judgements' | 'plans'> {
@@ -27,6 +29,13 @@ export interface Round extends Pick<Pass, 'judgements' | 'plans'> {
 export interface Due {
   rows: boolean;
   alarms: boolean;
+}
+
+/** What all of a gateway's lanes have in common. */
+export interface LaneCommons {
+  providers: Providers;
+  writer: JournalWriter;
+  takers: ReadonlyMap<number, Taker>;
 }
 
 /** Numbers a lane's messages: each round decides what has come in, and commits that to the journal once. */
@@ -43,7 +52,7 @@ export class Interceptor {
     private readonly core: Core,
     private readonly lease: Lease,
     private readonly fanOut: FanOut,
-    private readonly providers: Providers,
+    private readonly commons: LaneCommons,
   ) {
     this.surroundings = surroundingsOf(core);
   }
@@ -118,7 +127,9 @@ export class Interceptor {
     const asked = new Set<number>();
     for (const { channelId, headers } of submissions) if (headers.some(needsProvider)) asked.add(channelId);
     for (const { channelId, batch } of releases) if (batch.headers.some(needsProvider)) asked.add(channelId);
-    return this.providers.among([...asked].flatMap((channelId) => this.core.view.readersOf(channelId)));
+    return this.commons.providers.among(
+      [...asked].flatMap((channelId) => this.core.view.readersOf(channelId)),
+    );
   }
 
   private async plan(trial: Trial, work: Work): Promise<Pass> {
@@ -151,7 +162,8 @@ export class Interceptor {
     });
     if (heads.length === 0) return true;
     const keys = [...judge.newKeys.values()];
-    if (!(await commit(this.core, { lease: this.lease, plans, keys, heads, ledger }))) return false;
+    if (!(await commit(this.core, this.commons.writer, { lease: this.lease, plans, keys, heads, ledger })))
+      return false;
 
     for (const { head, last, confirmed } of heads) {
       head.lastSequence = last;

@@ -7,14 +7,15 @@ import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { resolvePostponed } from '../journal/notices.js';
-import type { Providers } from '../replies/providers.js';
+
 import { Relay } from '../replies/relay.js';
 import { Docket } from './docket.js';
 import { loadUnconfirmed } from './due.js';
 import { FanOut } from './fan-out.js';
 import { Inlet } from './inlet.js';
-import { type Due, Interceptor, type Round } from './interceptor.js';
+import { type Due, Interceptor, type LaneCommons, type Round } from './interceptor.js';
 import { Probation, replace } from './probation.js';
+import { Shortcut } from './shortcut.js';
 import type { SubmissionLabel, Verdicts } from './submission.js';
 
 const idleMs = 60_000;
@@ -22,6 +23,8 @@ const idleMs = 60_000;
 const storeConfirmsAfterMs = 5;
 /** How long after the owner queue has been read to its end a missing parcel is given up. */
 const inheritanceMs = 3000;
+/** With more parcels waiting for their readers, the owner queue's prefetch would soon make senders wait too. */
+const mostAwaited = 32;
 
 /** Runs an interceptor between one owner queue and the fan-out exchanges of its channels. */
 export class Lane implements Resident<Lane['calls']> {
@@ -29,6 +32,7 @@ export class Lane implements Resident<Lane['calls']> {
   private readonly bell = new Bell();
   private readonly links: { close(): void }[] = [];
   private readonly probation: Probation;
+  private readonly shortcut: Shortcut;
   /** Only mailboxes have one. */
   private readonly relay: Relay | undefined;
   private inlet: Inlet | undefined;
@@ -65,10 +69,11 @@ export class Lane implements Resident<Lane['calls']> {
   constructor(
     private readonly core: Core,
     readonly lease: Lease,
-    private readonly providers: Providers,
+    private readonly commons: LaneCommons,
     /** Queues that may have kept a run of this lane waiting. The next run takes them out, and deals with them. */
     private readonly suspects: Queue[],
   ) {
+    this.shortcut = new Shortcut(commons.takers);
     this.probation = new Probation(core, (error) => this.fail(error));
     this.links.push(this.probation);
     if (lease.key < 0)
@@ -115,8 +120,8 @@ export class Lane implements Resident<Lane['calls']> {
     if (this.suspects.length > 0) await replace(this.core, this.suspects.splice(0));
     const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
     this.links.push(publisher);
-    const fanOut = new FanOut(this.core, publisher, this.probation, () => this.bell.ring());
-    const interceptor = (this.interceptor = new Interceptor(this.core, this.lease, fanOut, this.providers));
+    const fanOut = new FanOut(this.core, publisher, this.probation, this.shortcut, () => this.bell.ring());
+    const interceptor = (this.interceptor = new Interceptor(this.core, this.lease, fanOut, this.commons));
     await this.relay?.ready;
     await interceptor.load({ lane: this.lease.key });
     const inlet = new Inlet(this.core, this.lease, publisher, this.bell, (fault) => this.fail(fault));
@@ -178,8 +183,9 @@ export class Lane implements Resident<Lane['calls']> {
     for (const { channel, relayed } of round.plans)
       for (const batch of relayed) this.relay?.add({ channelId: channel.id, batch });
 
+    const way = round.due.rows ? 'queues' : 'shortcut';
     const confirms = Promise.all(
-      round.plans.map(({ head, publications }) => fanOut.publish(head, publications)),
+      round.plans.map(({ head, publications }) => fanOut.publish(head, publications, way)),
     );
     confirms.catch((error: unknown) => this.fail(error));
     if (round.sawNew || judged.some(({ parcel }) => parcel.isOwnProbe)) {
@@ -190,6 +196,7 @@ export class Lane implements Resident<Lane['calls']> {
       if (judgements.length > 0) this.report(parcel.label, judgements).catch(ignore);
     }
     this.acknowledgeConfirmed();
+    if (this.unacknowledged.length > mostAwaited) this.shortcut.giveUpAll();
     // Prefetch does not hold pending rows back, so this does.
     if (round.due.rows) await confirms;
     this.expectDue(round.due);

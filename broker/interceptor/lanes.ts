@@ -10,12 +10,15 @@ import type { Core } from '../core.js';
 import { prove } from '../journal/proven-queues.js';
 import { Providers } from '../replies/providers.js';
 import type { Due } from './interceptor.js';
+import { JournalWriter } from './journal-writer.js';
 import { Lane } from './lane.js';
+import type { Taker } from './shortcut.js';
 import { laneOf } from './submission.js';
 
 /** Sees to it that every lane with work to do is running, on this gateway or another. */
 export class Lanes {
   readonly providers: Providers;
+  readonly takers = new Map<number, Taker>();
   private readonly residents: Residents<Lane['calls'], Lane>;
   private readonly sweeping: Routine;
   private readonly touched = new LRUCache<number, true>({ max: 10_000, ttl: 1000 });
@@ -25,11 +28,16 @@ export class Lanes {
 
   constructor(private readonly core: Core) {
     this.providers = new Providers(core);
+    const commons = {
+      providers: this.providers,
+      takers: this.takers,
+      writer: new JournalWriter(core.database),
+    };
     const suspects = new Map<number, Queue[]>();
     this.residents = new Residents(core, 'lane', (lease) => {
       const ofLane = suspects.get(lease.key) ?? [];
       suspects.set(lease.key, ofLane);
-      return new Lane(core, lease, this.providers, ofLane);
+      return new Lane(core, lease, commons, ofLane);
     });
     this.sweeping = new Routine('Looking for lanes with work', 1000, core.log, () => this.sweep());
   }
