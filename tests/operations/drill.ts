@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { startGatewayProcess } from '../../cli/launcher/index.js';
 import { portChooser } from '../../cli/launcher/ports.js';
 import { freshEnvironment, query, System } from '../support/system.js';
 
@@ -24,6 +25,7 @@ export function quayside(environment: Record<string, string>, ...args: string[])
 /** An installation that is backed up and restored, and whose gateway keeps its address, so that clients can stay. */
 export class Drill extends System {
   private readonly folder = mkdtempSync(join(tmpdir(), 'quayside-drill-'));
+  private readonly logFile = join(this.folder, 'gateway.log');
 
   static async run(story: (drill: Drill) => Promise<void>) {
     const drill = new Drill();
@@ -38,6 +40,17 @@ export class Drill extends System {
 
   get databaseName() {
     return new URL(this.environment.QUAYSIDE_DATABASE_URL).pathname.slice(1);
+  }
+
+  /** In a process of its own, so that the drills of one file do not hold up each other's gateways. */
+  async addGateway(overrides = {}) {
+    const gateway = await startGatewayProcess({ ...this.environment, ...overrides }, this.logFile);
+    this.gateways.push(gateway);
+    return gateway;
+  }
+
+  log() {
+    return readFile(this.logFile, 'utf8');
   }
 
   async stopGateways() {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,7 +11,7 @@ import { freshEnvironment, password } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { Drill, quayside } from './drill.js';
 
-jest.setTimeout(120_000);
+jest.setTimeout(180_000);
 
 const texts = (messages: Message[]) => messages.map((message) => message.text());
 const expectTexts = (messages: Message[], expected: string[]) =>
@@ -242,12 +241,13 @@ test.concurrent(
       await drill.query('VACUUM (FULL, FREEZE) continuity');
       await drill.snapshot();
 
-      const gateway = await drill.addGateway();
+      await drill.addGateway();
       await owner.send('news', 'after the snapshot');
-      const superseded = once(gateway.superseded, 'abort');
       await drill.revertToSnapshot();
-      await superseded;
-      await gateway.stop();
+      await eventually(
+        async () => expect(await drill.log()).toContain('quayside: The database has been set back'),
+        30_000,
+      );
       await expect(drill.addGateway()).rejects.toThrow(/set back.*quayside restore/);
       const doctor = await quayside(drill.environment, 'doctor', '--json');
       expect(doctor.code).toBe(1);
