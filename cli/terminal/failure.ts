@@ -1,4 +1,4 @@
-import { type ErrorCode, messageOf, QuaysideError } from '../../sdk/protocol/errors.js';
+import { type ErrorCode, messageOf, particularsOf, QuaysideError } from '../../sdk/protocol/errors.js';
 import { printable, printableJson } from './printable.js';
 
 export const exitCodes = {
@@ -53,9 +53,7 @@ const advice: Partial<Record<ErrorCode, string>> = {
 export function failureOf(error: unknown): Failure {
   if (error instanceof Failure) return error;
   if (!(error instanceof QuaysideError)) return new Failure('failed', messageOf(error));
-  const particulars = (error.details.errors ?? [])
-    .filter(({ message }) => !error.message.includes(message))
-    .map(({ field, message }) => (field ? `${field}: ${message}` : message));
+  const particulars = particularsOf(error);
   const kind = error.retryable ? 'unavailable' : (kinds[error.code] ?? 'failed');
   const { rejectedBy } = error.details;
   const message = error.message.replace('use force=true', 'add --force');

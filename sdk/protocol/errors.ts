@@ -100,6 +100,13 @@ export function isRetryable(error: unknown): error is QuaysideError {
   return error instanceof QuaysideError && error.retryable;
 }
 
+/** What an error's findings say beyond its message, a line for each. */
+export function particularsOf({ message: said, details }: QuaysideError): string[] {
+  return (details.errors ?? [])
+    .filter(({ message }) => !said.includes(message))
+    .map(({ field, message }) => (field ? `${field}: ${message}` : message));
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message || error.name : String(error);
 }
