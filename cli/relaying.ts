@@ -13,7 +13,10 @@ import { Failure } from './terminal/failure.js';
 /** Runs until it is told to stop, or the member can no longer log in. */
 export async function relay(command: Command): Promise<void> {
   const options = command.opts<{ keys?: string; printSql?: true }>();
-  if (options.printSql) return console.log(`BEGIN;\n${installationSql()}\n\nCOMMIT;`);
+  if (options.printSql) {
+    console.log(`BEGIN;\n${installationSql()}\n\nCOMMIT;`);
+    return;
+  }
   const keys = options.keys === undefined ? undefined : await readKeyFile(options.keys);
   const database = openOutbox();
   const log = createLog('info');

@@ -60,11 +60,12 @@ function untilClosed(books: Books, wanted: number): Promise<number> {
 }
 
 async function until(what: string, measure: () => Promise<number>, wanted: number): Promise<number> {
-  for (let best = -Infinity, movedAt = Date.now(); Date.now() - movedAt < stallMs; await sleep(50)) {
+  for (let best = -Infinity, movedAt = Date.now(); Date.now() - movedAt < stallMs;) {
     // The first query after PostgreSQL was killed may meet a dead connection.
     const reached = await measure().catch(() => best);
     if (reached >= wanted) return reached;
     if (reached > best) [best, movedAt] = [reached, Date.now()];
+    await sleep(50);
   }
   throw new Error(`Nothing has moved for ${stallMs / 1000} s, while waiting for ${what}.`);
 }

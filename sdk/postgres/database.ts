@@ -102,7 +102,8 @@ async function borrowFromPg<Handle>(pool: PgPool<Handle>): Promise<Loan<Handle>>
     rollBack: () => client.query('ROLLBACK'),
     release: () => {
       client.off('error', ignore);
-      return Promise.resolve(client.release());
+      client.release();
+      return Promise.resolve();
     },
   };
 }

@@ -48,7 +48,8 @@ describe('an outbox', () => {
         await outbox(client).send(office.channel, { name: 'Café' }, { ...described, expiresInSeconds: 600 });
         await outbox(client).send(office.channel, bytes);
         await outbox(client).send(office.channel, '');
-        for (const _ of [1, 2]) await outbox(client).send(office.channel, 'keyed', { idempotencyKey: 'k' });
+        for (let times = 0; times < 2; times++)
+          await outbox(client).send(office.channel, 'keyed', { idempotencyKey: 'k' });
       });
       await office.insert(['C:\\new \\x41 😀']);
       await office.relay();

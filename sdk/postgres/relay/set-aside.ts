@@ -1,6 +1,6 @@
 import type { Gateway } from '../../gateway.js';
 import type { Sent } from '../../protocol/api/messages.js';
-import { type ErrorCode, hasCode, QuaysideError } from '../../protocol/errors.js';
+import { type ErrorCode, hasCode, particularsOf, QuaysideError } from '../../protocol/errors.js';
 import { limits } from '../../protocol/limits.js';
 import { toText } from '../../protocol/text.js';
 import { type Client, rowsOf } from '../database.js';
@@ -32,10 +32,7 @@ const reviewsAtOnce = 32;
 
 export function verdictOn(result: Sent | Error | undefined): Verdict | 'published' | 'undecided' {
   if (result instanceof QuaysideError && refusals.includes(result.code)) {
-    const particulars = (result.details.errors ?? [])
-      .filter(({ message }) => !result.message.includes(message))
-      .map(({ field, message }) => (field ? `${field}: ${message}` : message));
-    const reason = toText([result.message, ...particulars].join('; '), limits.reasonLength);
+    const reason = toText([result.message, ...particularsOf(result)].join('; '), limits.reasonLength);
     return { status: 'rejected', code: result.code, reason, messageId: result.details.id };
   }
   if (!result || result instanceof Error || result.status === 'queued') return 'undecided';
