@@ -100,9 +100,7 @@ export class Decider {
     const { view } = this.core;
     const detail = `Message ${message.number + 1} of the transaction, to ${view.channel(message.channelId).name}: ${problem.detail}`;
     const cause = faultOf(view, message.senderId, { ...problem, detail });
-    const alone = await hear(this.core, new Trial(surroundingsOf(this.core)), [
-      { ...message, sender: view.member(message.senderId).name },
-    ]);
+    const alone = await hear(this.core, new Trial(surroundingsOf(this.core)), [message]);
     const isRejected = ({ plans }: Hearing): boolean => plans[0]?.entries[0]?.status === 'rejected';
     return this.whileUndecided(id, async (sql) => {
       if (isRejected(alone)) {

@@ -88,19 +88,19 @@ export function refusalOf(
   { submissions, judgements, plans }: Hearing,
   allowsHeld: boolean,
 ): Refusal | undefined {
-  for (const [place, submission] of submissions.entries()) {
-    let index = 0;
-    for (const outcome of judgements[place]?.outcomes ?? []) {
-      if (outcome.status === 'rejected')
-        return { message: sliceBatch(submission, index, index + 1), problem: outcome.problem };
-      index += outcome.count;
-    }
+  const refusing = (number: number, problem: Problem): Refusal | undefined => {
+    const batch = submissions.findLast((submission) => submission.number <= number);
+    return batch && { message: sliceBatch(batch, number - batch.number, number - batch.number + 1), problem };
+  };
+  let number = 0;
+  for (const outcome of judgements.flatMap(({ outcomes }) => outcomes)) {
+    if (outcome.status === 'rejected') return refusing(number, outcome.problem);
+    number += outcome.count;
   }
   for (const plan of plans) {
     for (const waiting of plan.waiting) {
       const problem = whyNotFinal(plan, waiting, allowsHeld);
-      const message = { ...waiting.batch, channelId: waiting.channelId, sender: '', sequence: 0, after: 0 };
-      if (problem) return { message: sliceBatch(message, 0, 1), problem };
+      if (problem) return refusing(waiting.batch.number, problem);
     }
   }
   return undefined;
@@ -119,7 +119,8 @@ function whyNotFinal(
       rejectedBy: heldBy,
       detail: `The extension ${heldBy ?? ''} failed on the message`,
     };
-  if (allowsHeld || (approved && !chain.links.some(({ extension }) => extension.publish))) return undefined;
+  if (allowsHeld || (approved && !chain.links.some(({ extension }) => 'publish' in extension)))
+    return undefined;
   const judge = approved ? 'wait, and then pass the extensions' : 'be held for the owner';
   const detail = `The message would ${judge} of ${channel.name}, and so might be refused after the commit. Begin the transaction with allowHeld to accept that`;
   return { code: 'rejected', rejectedBy: 'moderation', detail };

@@ -23,7 +23,10 @@ export async function participate<Handle extends Client>(
   database: Database<Handle>,
   { resource, recoverEveryMs = 5000, onError = ignore }: ParticipantOptions = {},
 ): Promise<Participant<Handle>> {
-  const [setting] = await rowsOf<{ most: string }>(database, `SELECT current_setting('max_prepared_transactions') AS most`);
+  const [setting] = await rowsOf<{ most: string }>(
+    database,
+    `SELECT current_setting('max_prepared_transactions') AS most`,
+  );
   if (setting?.most === '0')
     throw invalid(
       'max_prepared_transactions',
@@ -52,12 +55,16 @@ export class Participant<Handle extends Client> {
    * Runs the work in a transaction of the database, and prepares that; once for each transaction. Its locks stay, and
    * nothing of it shows, until the outcome. If the work throws or a statement in it has failed, the whole cannot commit.
    */
-  async prepare<Result>(transaction: Transaction, work: (handle: Handle) => Promise<Result>): Promise<Result> {
+  async prepare<Result>(
+    transaction: Transaction,
+    work: (handle: Handle) => Promise<Result>,
+  ): Promise<Result> {
     let result: Result | undefined;
     await transaction.addBranch(this.recovery.resource, async (branchId) => {
       const loan = await borrow(this.database);
       // The connection is kept until the outcome, since all the pool's others may by then be waiting for these locks.
-      const end = (): Promise<void> => this.recovery.resolve(branchId, loan.client).finally(() => loan.release());
+      const end = (): Promise<void> =>
+        this.recovery.resolve(branchId, loan.client).finally(() => loan.release());
       try {
         result = await prepareOn(loan, branchId, transaction.timeoutMs, work);
         return end;
@@ -77,8 +84,13 @@ export class Participant<Handle extends Client> {
 
   private async keepRecovering(everyMs: number): Promise<void> {
     const { signal } = this.closing;
-    for (await pause(everyMs, signal); !signal.aborted; await pause(everyMs, signal))
-      await this.recovery.run(signal).catch((error: unknown) => signal.aborted || this.recovery.onError(error));
+    for (;;) {
+      await pause(everyMs, signal);
+      if (signal.aborted) return;
+      await this.recovery
+        .run(signal)
+        .catch((error: unknown) => signal.aborted || this.recovery.onError(error));
+    }
   }
 }
 
@@ -95,7 +107,10 @@ async function prepareOn<Handle, Result>(
     const result = await work(loan.handle);
     const { command } = await loan.client.query(`PREPARE TRANSACTION ${literal(branchId)}`);
     if (command !== 'PREPARE')
-      throw new QuaysideError('conflict', 'Nothing was prepared: a statement failed, or the work ended the transaction itself');
+      throw new QuaysideError(
+        'conflict',
+        'Nothing was prepared: a statement failed, or the work ended the transaction itself',
+      );
     return result;
   } finally {
     // After PREPARE there is nothing left to roll back, but TypeORM must hear that its transaction is over.

@@ -389,7 +389,7 @@ describe('acknowledgements', () => {
   test('a message that comes again into the same unit fails it, and of two units with one message only one commits', async () => {
     const [source, target] = [await inlet(['a']), await outlet()];
     const copies: Message[] = [];
-    for (const _ of numbers(4))
+    while (copies.length < 4)
       for await (const message of clerk.messages(source.channel)) {
         copies.push(message);
         break;
@@ -401,7 +401,10 @@ describe('acknowledgements', () => {
       });
     await expect(run(copies[0], copies[1])).rejects.toMatchObject({ code: 'stale_receipt' });
     const rivals = await Promise.allSettled([run(copies[2]), run(copies[3])]);
-    expect(rivals.map((result: any) => result.reason?.code).sort()).toEqual(['stale_receipt', undefined]);
+    expect(rivals.map((result) => ('reason' in result ? result.reason.code : undefined)).sort()).toEqual([
+      'stale_receipt',
+      undefined,
+    ]);
     await target.expectOnly(['handled']);
   });
 

@@ -246,7 +246,7 @@ describe('two databases and a session', () => {
       port,
       password,
     });
-    (server as any).description.command.args.push('-c', 'max_prepared_transactions=0');
+    server['description'].command.args.push('-c', 'max_prepared_transactions=0');
     await server.start();
     const pool = new pg.Pool({ host: loopback, port, user: 'quayside', password, database: 'postgres' });
     cleanUps.push(() =>
@@ -405,7 +405,7 @@ describe('kill -9 at each step', () => {
     cleanUps.unshift(() => party.kill('SIGKILL'));
     const stopped: string[] = [];
     const joined: ReturnType<Gateway['transactions']['join']>[] = [];
-    party.on('message', (news: any) =>
+    party.on('message', (news: Record<string, string>) =>
       news.begun
         ? joined.push(bank.transactions.join(news.id, part(news.begun)))
         : stopped.push(news.stopped),
