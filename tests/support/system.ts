@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll } from '@jest/globals';
 import pg from 'pg';
-import { type RunningGateway, startGateway } from '../../cli/gateway.js';
-import { createLog } from '../../platform/log.js';
+import type { RunningGateway } from '../../cli/gateway.js';
+import type { createLog } from '../../platform/log.js';
 import { readSettings } from '../../platform/settings.js';
 import { connect, type Gateway } from '../../sdk/index.js';
 
@@ -60,6 +60,7 @@ export class System {
   }
 
   async addGateway(overrides: Record<string, string> = {}, log?: ReturnType<typeof createLog>) {
+    const { startGateway } = await globalThis.loadBuiltGateway();
     const gateway = await startGateway(readSettings({ ...this.environment, ...overrides }), log);
     this.gateways.push(gateway);
     return gateway;
