@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
 import { xml } from '../../../extensions/soap/markup.js';
 import { type OutboundAnswer, OutboundError } from '../../../platform/outbound/client.js';
+import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import { limits } from '../../../sdk/protocol/limits.js';
 import { toText } from '../../../sdk/protocol/text.js';
+import { tracePush } from '../../monitoring/observing.js';
 import { errorReply, type Verdict } from './answer.js';
 import { authorizationOf, type Endpoint } from './endpoint.js';
 import type { Connection, Message, Messages } from './formats.js';
@@ -15,10 +17,23 @@ export type Result = Verdict & { status?: number };
 export interface Payload {
   headers: Record<string, string>;
   body: Buffer;
+  /** The message, if it is one alone. The request joins its trace. */
+  envelope?: Envelope;
 }
 
 /** Makes one request, and says what came of it. It is `interrupted` if the signal aborts first. */
-export async function exchange(
+export function exchange(
+  connection: Connection,
+  id: string,
+  { headers, body, envelope }: Payload,
+  read: (answer: OutboundAnswer) => Verdict | Promise<Verdict>,
+): Promise<Result> {
+  return tracePush(envelope, (trace) =>
+    post(connection, id, { headers: { ...headers, ...trace }, body }, read),
+  );
+}
+
+async function post(
   { services: { outbound }, endpoint, signal }: Connection,
   id: string,
   { headers, body }: Payload,

@@ -2,7 +2,6 @@ import type { OutboundAnswer } from '../../../platform/outbound/client.js';
 import type { Envelope } from '../../../sdk/protocol/api/messages.js';
 import { binaryEvent, eventBatch, structuredEvent } from '../../../sdk/protocol/cloudevents.js';
 import type { Lease } from '../../cluster/lease.js';
-import { tracePush } from '../../monitoring/observing.js';
 import type { DoorServices } from '../services.js';
 import { soapFormat } from '../soap/out/format.js';
 import { readAnswer, readAnswerTo, type Verdict } from './answer.js';
@@ -49,12 +48,7 @@ function posting(
     messagesPerRequest,
     open: (connection) => ({
       deliver: (messages) =>
-        tracePush(messages.length === 1 ? messages[0].envelope : undefined, (trace) => {
-          const { headers, body } = write(messages);
-          return exchange(connection, idOf(messages), { headers: { ...headers, ...trace }, body }, (answer) =>
-            read(answer, messages),
-          );
-        }),
+        exchange(connection, idOf(messages), write(messages), (answer) => read(answer, messages)),
     }),
   };
 }
@@ -62,7 +56,7 @@ function posting(
 function singly(write: (message: Message) => Payload): Format {
   return posting(
     1,
-    ([message]) => write(message),
+    ([message]) => ({ ...write(message), envelope: message.envelope }),
     (answer, [{ envelope }]) => readAnswerTo(envelope, answer),
   );
 }

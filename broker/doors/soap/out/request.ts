@@ -38,5 +38,9 @@ export async function writeRequest(
     version === '1.1'
       ? { 'content-type': contentType, soapaction: `"${action}"` }
       : { 'content-type': action ? `${contentType}; action="${action}"` : contentType };
-  return { headers: { ...letter.httpHeaders, ...own }, body: mtom ? await buffer(mtom.chunks) : envelope };
+  return {
+    headers: { ...letter.httpHeaders, ...own },
+    body: mtom ? await buffer(mtom.chunks) : envelope,
+    envelope: letter.envelope,
+  };
 }
