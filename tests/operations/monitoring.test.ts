@@ -289,14 +289,15 @@ describe('a trace', () => {
     });
   });
 
-  test('runs from a SOAP sender to a receiver', async () => {
+  test('runs from a SOAP sender to a SOAP service', async () => {
     const channel = await newChannel();
     const body =
       '<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body><case xmlns="urn:cases"/></Body></Envelope>';
     const headers = { 'content-type': 'application/soap+xml', ...parent('9') };
     await call('owner', `/v1/channels/${channel}/soap`, { method: 'POST', body, headers });
-    const received = await collect(members.reader, channel);
-    await eventually(() => expect(received).toMatchObject([parent('9')]));
+    const service = await startEndpoint();
+    await members.reader.webhooks.set(channel, { url: service.url, format: 'soap' });
+    expect((await service.call(1)).headers.traceparent).toContain('9'.repeat(32));
   });
 
   test('is no part of a signature, nor of what makes a resend the same message', async () => {
