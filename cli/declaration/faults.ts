@@ -8,12 +8,11 @@ const mostShown = 20;
 /** What is wrong with a file, gathered so that one run tells of much of it. */
 export class Faults {
   private readonly lines: string[] = [];
-  private count = 0;
 
   constructor(readonly file: YamlFile) {}
 
   add(path: Path, message: string, field?: string): void {
-    if (this.count++ < mostShown) this.lines.push(`${this.file.placeOf(path, field)}: ${message}`);
+    this.lines.push(`${this.file.placeOf(path, field)}: ${message}`);
   }
 
   /** Takes a refusal of what stands at the path. Any other error is thrown on. */
@@ -27,13 +26,14 @@ export class Faults {
   }
 
   throwIfAny(): void {
-    if (this.count === 0) return;
-    const more = this.count > mostShown ? [`and ${this.count - mostShown} more`] : [];
-    throw new Failure(
-      'usage',
-      `${this.file.name} has ${counted(this.count, 'fault')}, so nothing was changed.`,
-      [...this.lines, ...more],
-    );
+    const count = this.lines.length;
+    if (count === 0) return;
+    const shown = this.lines.sort(new Intl.Collator('en', { numeric: true }).compare).slice(0, mostShown);
+    const more = count > mostShown ? [`and ${count - mostShown} more`] : [];
+    throw new Failure('usage', `${this.file.name} has ${counted(count, 'fault')}, so nothing was changed.`, [
+      ...shown,
+      ...more,
+    ]);
   }
 }
 

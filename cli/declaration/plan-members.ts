@@ -26,15 +26,16 @@ export function planPolicy(plan: Plan, { quotas = {}, ...rules }: PolicyChange):
 }
 
 export function planMembers(plan: Plan, declared: DeclaredMember[], policy: PolicyChange = {}): void {
+  plan.declared = Named.from(declared);
   const common = { ...plan.survey.policy.quotas, ...policy.quotas };
   for (const member of declared) {
     planRole(plan, member);
     planQuotas(plan, member, common);
   }
   if (!plan.survey.seesAll) return;
-  const named = Named.from(declared);
+
   for (const { name, role } of plan.survey.members.all) {
-    if (named.get(name) || role === 'administrator') continue;
+    if (plan.declared.get(name) || role === 'administrator') continue;
     const make = (): Promise<void> => plan.client.members.unregister(name, { force: plan.options.force });
     plan.add({
       stage: 'departures',
@@ -54,6 +55,8 @@ export async function requireMember(
   path: Path,
   { orAlliance = false } = {},
 ): Promise<string | undefined> {
+  if ((plan.declared.get(name)?.role ?? plan.survey.members.get(name)?.role) === 'auditor')
+    plan.faults.add(path, `${name} is an auditor, and so has no part in any channel or resource`);
   const planned = plan.planned.members.get(name);
   if (planned) return planned.left && `until ${planned.name} is registered`;
   if (plan.survey.members.get(name) || (orAlliance && (await isAlliance(plan, name)))) return undefined;

@@ -1,6 +1,7 @@
 import type { Client } from '../client/client.js';
 import type { Faults } from './faults.js';
 import { describe, differing, isEmpty, unmentioned } from './fields.js';
+import type { DeclaredMember } from './format.js';
 import { isSameName, Named, type Survey } from './survey.js';
 import type { Path } from './yaml-file.js';
 
@@ -54,6 +55,8 @@ export class Plan {
     channels: new Named<Planned>(),
     resources: new Named<Planned>(),
   };
+  /** The members as the file has them. */
+  declared = new Named<DeclaredMember>();
   /** Channels and members whose inner settings the caller cannot see. */
   unseen = 0;
   private readonly gathered: Change[] = [];
