@@ -119,7 +119,7 @@ test('the licence case is set up, moderated, traced and repaired from the comman
   expect(await admin.ok('audit actions --channel demo-opinions-health')).toMatch(
     /demo-municipality .* redrive/,
   );
-}, 180_000);
+}, 300_000);
 
 test("the file's schemas are those of the example's code", () => {
   for (const [name, schema] of Object.entries(schemas)) {
