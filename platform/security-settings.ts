@@ -22,8 +22,12 @@ export interface SecuritySettings {
 
 type Read = (name: string, rule: string, isValid: (value: string) => boolean) => string | undefined;
 
-/** Adds to `faults` what is wrong with the settings taken together. */
-export function readSecuritySettings(read: Read, host: string, faults: string[]): SecuritySettings {
+/** Adds to `faults` what is wrong with the settings taken together. `host` is undefined if it is faulty itself. */
+export function readSecuritySettings(
+  read: Read,
+  host: string | undefined,
+  faults: string[],
+): SecuritySettings {
   const text = (name: string): string | undefined => read(name, 'text', () => true);
   const cert = text('QUAYSIDE_TLS_CERT');
   const key = text('QUAYSIDE_TLS_KEY');
@@ -36,7 +40,7 @@ export function readSecuritySettings(read: Read, host: string, faults: string[])
   if (clientCa && !cert) faults.push('QUAYSIDE_TLS_CLIENT_CA needs QUAYSIDE_TLS_CERT and QUAYSIDE_TLS_KEY');
   if (!issuer !== !audience)
     faults.push('QUAYSIDE_OIDC_ISSUER and QUAYSIDE_OIDC_AUDIENCE must be set together');
-  if (!cert && !isLoopback(host) && proxy?.toLowerCase() !== 'true') {
+  if (!cert && host && !isLoopback(host) && proxy?.toLowerCase() !== 'true') {
     faults.push(
       'QUAYSIDE_HOST is not a loopback address, so plain HTTP would expose passwords and messages. Set ' +
         'QUAYSIDE_TLS_CERT and QUAYSIDE_TLS_KEY, or QUAYSIDE_TLS_PROXY=true if only a TLS proxy can reach the port',

@@ -63,7 +63,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     logLevel:
       optional('QUAYSIDE_LOG_LEVEL', logLevels.join(' or '), (level) => logLevels.includes(level)) ?? 'info',
   };
-  const security = readSecuritySettings(optional, settings.host, faults);
+  const security = readSecuritySettings(optional, isHost(settings.host) ? settings.host : undefined, faults);
   if (faults.length > 0) throw new Error(faults.join('\n'));
   return { ...settings, ...security };
 }
