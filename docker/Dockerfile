@@ -20,7 +20,8 @@ RUN ln -s /app/dist/cli/main.js /usr/local/bin/quayside
 # The image's "node" account, by number, which Kubernetes needs to verify runAsNonRoot.
 USER 1000:1000
 EXPOSE 8080
+# The check sends no secret, and a certificate would not name the loopback address.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-  CMD ["node", "--eval", "fetch(`http://127.0.0.1:${process.env.QUAYSIDE_PORT}/readyz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
+  CMD ["node", "--eval", "require(process.env.QUAYSIDE_TLS_CERT ? 'https' : 'http').get({ host: '127.0.0.1', port: process.env.QUAYSIDE_PORT, path: '/readyz', rejectUnauthorized: false }, ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1))"]
 ENTRYPOINT ["quayside"]
 CMD ["serve"]
