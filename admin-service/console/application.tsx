@@ -103,9 +103,8 @@ function Sidebar({ current, onSkip }: { current: string; onSkip: () => void }): 
         ))}
       </nav>
       <div class="account buttons small">
-        <a href={path`#/members/${name}`}>
-          <strong>{name}</strong> <small>{role}</small>
-        </a>
+        <a href={path`#/members/${name}`}>{name}</a>
+        <small>{role}</small>
         <button onClick={() => void perform(logOut)}>Log out</button>
       </div>
     </header>

@@ -129,7 +129,7 @@ async function describe(core: Core, caller: Caller, id: string): Promise<FoundMe
     const { status } = standing(reader);
     counts.set(status, (counts.get(status) ?? 0) + 1);
   }
-  const { type = null, correlationId = null } = headerAt(entry, index);
+  const { type = null, correlationId = null, marks } = headerAt(entry, index);
   return {
     id,
     channel: channel.name,
@@ -138,6 +138,7 @@ async function describe(core: Core, caller: Caller, id: string): Promise<FoundMe
     type,
     correlationId,
     status: entry.status as FoundMessage['status'],
+    isCopy: marks?.via?.id !== undefined,
     recipients: [...counts].map(([status, count]) => ({ status, count })),
   };
 }

@@ -53,6 +53,7 @@ function Leg({ message }: { message: TrackedMessage }): VNode {
   return (
     <Card
       title={`${copyOf ? 'Copy' : (type ?? 'Message')} on ${channel}`}
+      hint={<MessageLink id={id} />}
       actions={mayWithdraw && <button onClick={() => withdraw(id)}>Withdraw</button>}
     >
       <Facts
@@ -64,7 +65,6 @@ function Leg({ message }: { message: TrackedMessage }): VNode {
           Sequence: message.sequence,
           'Correlation id': correlationId && <CaseLink id={correlationId} />,
           'Copied by': copyOf && `${copyOf.extension}, from ${copyOf.channel}`,
-          Id: <MessageLink id={id} />,
         }}
       />
       <Events events={events.filter(({ member }) => member === undefined)} />

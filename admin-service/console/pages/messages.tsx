@@ -48,7 +48,11 @@ export function MessagesPage(): VNode {
                 </MessageLink>
               ),
               Sender: ({ sender }) => <MemberLink name={sender} />,
-              Channel: ({ channel }) => <ChannelLink name={channel} />,
+              Channel: ({ channel, isCopy }) => (
+                <>
+                  <ChannelLink name={channel} /> {isCopy && <small>copy</small>}
+                </>
+              ),
               Type: ({ type }) => type,
               'Correlation id': ({ correlationId }) => correlationId && <CaseLink id={correlationId} />,
               Status: ({ status, recipients }) =>

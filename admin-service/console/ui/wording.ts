@@ -35,7 +35,8 @@ export function size(bytes: number): string {
 
 /** `correlationId` becomes "Correlation id". */
 export function labelOf(key: string): string {
-  return sentence(key.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`));
+  const words = key.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  return sentence(words.replace(/\b(url|soap|ca)\b/g, (initials) => initials.toUpperCase()));
 }
 
 export function sentence(text: string): string {

@@ -94,6 +94,7 @@ export type MessageQuery = Static<typeof MessageQuery>;
 export const FoundMessage = Type.Object({
   ...Type.Pick(Description, ['id', 'channel', 'sender', 'sentAt', 'type', 'correlationId']).properties,
   status: Tracking.properties.status,
+  isCopy: Type.Boolean({ description: 'An extension has brought it from another channel' }),
   recipients: Type.Array(Type.Object({ status: RecipientStatus, count: Count })),
 });
 export type FoundMessage = Static<typeof FoundMessage>;

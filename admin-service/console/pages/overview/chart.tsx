@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import UPlot from 'uplot';
-import { type Point, windowSeconds } from './series.js';
+import type { Point } from './series.js';
 
 interface ChartProps {
   /** Says in words what the picture shows now. */
@@ -16,6 +16,12 @@ interface ChartProps {
 
 const height = 190;
 const clock = new Intl.DateTimeFormat('en-GB', { timeStyle: 'short' });
+
+/** At least two minutes, up to the last time. */
+function periodOf(times: ArrayLike<number>): [number, number] {
+  const last = times[times.length - 1] ?? Date.now() / 1000;
+  return [Math.min(times[0] ?? last, last - 120), last];
+}
 
 export function Chart({ summary, lines, points, format, steps }: ChartProps): VNode {
   const holder = useRef<HTMLDivElement>(null);
@@ -32,7 +38,7 @@ export function Chart({ summary, lines, points, format, steps }: ChartProps): VN
       legend: { show: false },
       cursor: { show: false },
       scales: {
-        x: { range: (_plot, _first, last) => [last - windowSeconds, last] },
+        x: { range: ({ data: [times] }) => periodOf(times) },
         y: { range: (_plot, _least, most) => [0, 1.1 * Math.max(most, steps ? 10 : 1)] },
       },
       axes: [

@@ -3,7 +3,7 @@ import { type Attention, overviewLimits, type Rates } from '../../../../sdk/prot
 import { liveMs, type Loading, useLoad } from '../../state/loading.js';
 import { Store } from '../../state/store.js';
 
-export const windowSeconds = 600;
+const windowSeconds = 600;
 
 /** A time in seconds, and the value of each line then. */
 export type Point = [time: number, ...values: number[]];

@@ -1,0 +1,175 @@
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import type { Gateway } from '../../sdk/index.js';
+import { HttpClient } from '../http/client.js';
+import { password, useSystem } from '../support/system.js';
+import { eventually } from '../support/waiting.js';
+
+const system = useSystem();
+let owner: Gateway, sender: Gateway, reader: Gateway, stranger: Gateway;
+
+async function get({ member }: Gateway, path: string) {
+  const basic = Buffer.from(`${member}:${password}`).toString('base64');
+  return (await new HttpClient(system.url, `Basic ${basic}`).call('GET', path)).json;
+}
+
+async function follow(caller: Gateway, path: string) {
+  const items = [];
+  for (let after = ''; ;) {
+    const page = await get(caller, path + after);
+    items.push(...page.items);
+    if (page.next === null) return items;
+    after = `&after=${page.next}`;
+  }
+}
+
+const found = async (caller: Gateway, query: string) =>
+  (await follow(caller, `/v1/messages?${query}`)).map(({ correlationId }) => correlationId);
+
+async function open(name: string, settings = {}, terms = {}) {
+  await owner.channels.create({ name, moderation: 'none', ...settings });
+  await owner.subscriptions.set(name, sender.member, { right: 'write' });
+  await owner.subscriptions.set(name, reader.member, { right: 'read', ...terms });
+}
+
+beforeAll(async () => {
+  [owner, sender, reader, stranger] = await Promise.all(
+    ['owner', 'sender', 'reader', 'stranger'].map((name) => system.member(name)),
+  );
+});
+
+describe('a search, with no extension enabled,', () => {
+  test('pages through messages that travelled together, newest first, by any criterion', async () => {
+    await open('search');
+    const ids = Array.from({ length: 30 }, (_, index) => `"Évora" \\ ${index}`);
+    await Promise.all(
+      ids.map((correlationId, index) =>
+        sender.send('search', 'x', { correlationId, type: index % 2 ? 'odd' : 'even' }),
+      ),
+    );
+    const [{ now }] = await system.query("SELECT date_trunc('milliseconds', now()) + interval '1 ms' AS now");
+    await owner.send('search', 'x', { correlationId: 'later', headers: { type: 'odd' } });
+
+    expect(await found(owner, 'channel=search&limit=7')).toEqual(['later', ...ids.toReversed()]);
+    expect(await found(owner, 'type=odd&limit=4')).toEqual(ids.filter((_, index) => index % 2).reverse());
+    expect(await found(owner, `correlationId=${encodeURIComponent(ids[1])}`)).toEqual([ids[1]]);
+    expect(await found(reader, `sender=${owner.member}`)).toEqual(['later']);
+    expect(await found(owner, `since=${now.toISOString()}`)).toEqual(['later']);
+    expect(await found(owner, `until=${now.toISOString()}`)).toEqual(ids.toReversed());
+    expect(await get(owner, '/v1/messages?since=yesterday')).toMatchObject({ code: 'invalid_request' });
+  });
+
+  test('shows a message once, as it stands now, and only to those who may know of it', async () => {
+    await open('secret', { moderation: 'owner' });
+    const { id } = await sender.send('secret', 'x', { correlationId: 'approved' });
+    await sender.send('secret', 'x', { correlationId: 'held' });
+    await owner.subscriptions.set('secret', owner.member, { right: 'read' });
+    await owner.held.approve('secret', id);
+
+    for (const caller of [owner, sender, system.admin]) {
+      expect(await follow(caller, '/v1/messages?channel=secret&limit=1')).toMatchObject([
+        { status: 'held', recipients: [] },
+        { id, status: 'published', recipients: [{ status: 'pending', count: 2 }] },
+      ]);
+    }
+    expect(await follow(reader, '/v1/messages?channel=secret')).toMatchObject([
+      { id, recipients: [{ count: 1 }] },
+    ]);
+    expect(await found(stranger, 'limit=1')).toEqual([]);
+
+    await open('limited', {}, { imposedFilter: { types: ['public'] } });
+    await sender.send('limited', 'x', { correlationId: 'hidden', type: 'private' });
+    expect(await found(reader, 'correlationId=hidden')).toEqual([]);
+  });
+
+  test('reaches a message behind many others', async () => {
+    await open('far');
+    await sender.send('far', 'x', { correlationId: 'old' });
+    await system.query("SELECT setval('journal_position_seq', nextval('journal_position_seq') + 23456)");
+    await sender.send('far', 'x', { correlationId: 'new' });
+    expect(await found(owner, 'channel=far')).toEqual(['new', 'old']);
+  });
+});
+
+test('attention is for the owner, the subscriber and administrators, as is a timeline of what failed', async () => {
+  await open('trouble', { stallAfterSeconds: 1 }, { maxAttempts: 1 });
+  const { id } = await sender.send('trouble', 'x');
+  const receiver = await reader.receive('trouble', () => Promise.reject(new Error('Disk full')), {
+    onError() {},
+  });
+  await eventually(async () =>
+    expect((await get(owner, '/v1/overview/attention')).deadLetters.total).toBe(1),
+  );
+  await receiver.close();
+  await sender.send('trouble', 'x');
+
+  const concern = { channel: 'trouble', member: reader.member };
+  for (const caller of [owner, reader, system.admin]) {
+    await eventually(async () =>
+      expect(await get(caller, '/v1/overview/attention')).toMatchObject({
+        deadLetters: { total: 1, items: [{ ...concern, count: 1 }] },
+        stalled: { total: 1, items: [concern] },
+      }),
+    );
+    const [{ recipients, events }] = (await get(caller, `/v1/messages/${id}/timeline`)).messages;
+    expect(events.map(({ event }: { event: string }) => event)).toEqual([
+      'sent',
+      'published',
+      'dead-lettered',
+    ]);
+    expect(recipients[0].attempts).toBe(1);
+    expect(recipients[0].error).toEqual(caller === reader ? expect.stringContaining('Disk full') : undefined);
+  }
+  const nothing = { total: 0, items: [] };
+  for (const caller of [sender, stranger])
+    expect(await get(caller, '/v1/overview/attention')).toMatchObject({
+      held: nothing,
+      deadLetters: nothing,
+      backlogs: nothing,
+    });
+});
+
+test("rates count the verdicts on one's own messages and channels", async () => {
+  const counted = await system.member('counted');
+  await counted.channels.create({ name: 'counted', allowUnread: true });
+  await counted.subscriptions.set('counted', sender.member, { right: 'write' });
+  await Promise.all([1, 2, 3].map(() => counted.send('counted', 'x')));
+  await sender.send('counted', 'x');
+  // A step is shown only once it is over.
+  await system.query("UPDATE journal SET recorded_at = recorded_at - interval '6 s'");
+  async function sums(caller: Gateway) {
+    const { steps } = await get(caller, '/v1/overview/rates?seconds=300');
+    expect(steps).toHaveLength(60);
+    return ['published', 'held'].map((status) =>
+      steps.reduce((sum: number, step: Record<string, number>) => sum + step[status], 0),
+    );
+  }
+  expect(await sums(counted)).toEqual([3, 1]);
+  expect(await sums(stranger)).toEqual([0, 0]);
+});
+
+test('flows tell a subscriber only of itself and the owner', async () => {
+  await open('drawn');
+  await open('copied');
+  await owner.extensions.enable('drawn', 'composition', { to: ['copied'] });
+  const flows = async (caller: Gateway, query = '') =>
+    (await get(caller, `/v1/overview/flows?channel=drawn${query}`)).items;
+  const [whole] = await flows(system.admin);
+  expect(whole.senders.members.sort()).toEqual([owner.member, sender.member]);
+  expect(whole.copies).toEqual([{ from: 'drawn', to: 'copied', extension: 'composition' }]);
+  expect(await flows(reader)).toMatchObject([
+    { senders: { members: [owner.member] }, readers: { total: 1 }, copies: [] },
+  ]);
+  expect(await flows(reader, `&member=${sender.member}`)).toEqual([]);
+  expect(await flows(stranger)).toEqual([]);
+
+  const composed = async (caller: Gateway) => (await get(caller, '/v1/channels?extension=composition')).items;
+  expect(await composed(owner)).toMatchObject([{ name: 'drawn' }]);
+  expect(await composed(reader)).toEqual([]);
+});
+
+test('administrative actions can be paged newest first', async () => {
+  const path = '/v1/audit/actions?action=createChannel&limit=3';
+  const oldestFirst = await follow(system.admin, path);
+  expect(oldestFirst.length).toBeGreaterThan(3);
+  expect(await follow(system.admin, `${path}&newestFirst=true`)).toEqual(oldestFirst.reverse());
+});
