@@ -49,7 +49,7 @@ ifInstalled('chromium')('the licence case, in the browser', () => {
   /** Adds an entry to a list in a form, and returns it. */
   async function add(form: Seat['main'], list: string, entries: Record<string, string>) {
     await form
-      .getByRole('button', { name: `Add to ${list}`, exact: true })
+      .getByRole('button', { name: `Add an entry to ${list}`, exact: true })
       .last()
       .click();
     const entry = form.getByRole('group', { name: new RegExp(`^${list} \\d`, 'i') }).last();

@@ -141,8 +141,7 @@ function Collection(props: FieldProps & { of: Schema; isKeyed?: boolean }): VNod
         );
       })}
       {entries.length < (schema.maxItems ?? Infinity) && (
-        <button type="button" class="quiet" onClick={add}>
-          Add to {label.toLowerCase()}
+        <button type="button" class="quiet" aria-label={`Add an entry to ${label.toLowerCase()}`} onClick={add}>Add an entry
         </button>
       )}
     </Group>

@@ -26,7 +26,7 @@ export function AuditPage(): VNode {
   return (
     <Page
       title="Audit log"
-      hint="Records are chained and signed. Check an export with quayside audit verify."
+      hint={<>Records are chained and signed. Check an export with <code>quayside audit verify</code>.</>}
     >
       <Tabs
         tabs={{
@@ -67,9 +67,9 @@ function Actions(): VNode {
           Time: ({ at }) => <Time at={at} />,
           Member: ({ member, actingMember }) =>
             actingMember ? `${actingMember} as ${member ?? ''}` : member,
-          Action: ({ action }) => <code>{action}</code>,
+          Action: ({ action }) => action,
           Details: ({ params, input, address }) => (
-            <details>
+            <details class="record">
               <summary>
                 {Object.values(params).join(', ') || (typeof input.name === 'string' ? input.name : 'Show')}
               </summary>
@@ -149,7 +149,7 @@ function Trail({ trail }: { trail: string }): VNode {
           Sender: ({ sender }) => sender,
           Type: ({ type }) => type,
           'Correlation id': ({ correlationId }) => correlationId,
-          Reason: ({ by, reason }) => [by, reason].filter(Boolean).join(': '),
+          Reason: ({ by, reason }) => [by && `by ${by}`, reason].filter(Boolean).join(': '),
         }}
       />
     </Card>

@@ -5,6 +5,7 @@ import { hasCode, QuaysideError } from '../../../sdk/protocol/errors.js';
 import { Fields } from '../forms/fields.js';
 import { Form } from '../forms/form.js';
 import type { Values } from '../forms/schema.js';
+import { token } from '../state/api.js';
 import { place } from '../state/navigation.js';
 import { Store, useStore } from '../state/store.js';
 import { counted } from './wording.js';
@@ -23,6 +24,7 @@ interface Question<Schema extends TSchema> {
 const open = new Store<{ title: string; content: VNode } | undefined>(undefined);
 const close = (): void => open.set(undefined);
 place.subscribe(close);
+token.subscribe(close);
 
 /** Asks for confirmation, and for the fields of a schema. The dialog stays, with the cause, if the work fails. */
 export function ask<Schema extends TSchema>(question: Question<Schema>): void {

@@ -74,7 +74,7 @@ function Terms({ subscription }: { subscription: SubscriptionStatus }): VNode {
         Member: <MemberLink name={member} />,
         Right: right,
         Through: through?.join(', '),
-        Moderation: right !== 'read' && moderation,
+        Moderation: right !== 'read' && moderation === 'none' && 'standing approval',
         Delivery: paused && <Status is="paused" />,
         'Max attempts': maxAttempts ?? 'No limit',
         'Max backlog': maxBacklog ?? 'No limit',

@@ -33,8 +33,9 @@ export function FlowCard({ query }: { query: Query }): VNode {
 function Flows({ query }: { query: Query }): VNode {
   const list = ({ total, members }: Parties): string =>
     members.join(', ') + (total > members.length ? ` and ${number(total - members.length)} more` : '');
-  return (
-    <Paged<Flow>
+  // Three columns do not fit, so the style sheet hides the picture.
+const isNarrow = matchMedia('(width < 44rem)').matches;
+return (<Paged<Flow>
       path={withQuery('/v1/overview/flows', query)}
       limit={12}
       empty={
@@ -44,7 +45,7 @@ function Flows({ query }: { query: Query }): VNode {
       {(flows) => (
         <>
           <Picture flows={flows} />
-          <details>
+          <details open={isNarrow}>
             <summary>As a table</summary>
             <Table
               items={flows}

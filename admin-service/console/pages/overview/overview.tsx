@@ -30,7 +30,7 @@ export function OverviewPage(): VNode {
           : 'Your channels and your own messages, over the last ten minutes'
       }
     >
-      <div class="columns">
+      <div class="columns charts">
         <Card title="Messages a second">
           <Loaded from={rates}>{(points) => <RateChart points={points} />}</Loaded>
         </Card>
