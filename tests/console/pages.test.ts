@@ -1,5 +1,6 @@
 import { beforeAll, expect, jest, test } from '@jest/globals';
 import type { Gateway } from '../../sdk/index.js';
+import { HttpClient } from '../http/client.js';
 import { ifInstalled } from '../support/installed.js';
 import { password, useSystem } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
@@ -224,6 +225,17 @@ ifInstalled('chromium')('the console', () => {
     await desk.act('Set a webhook', { URL: `${system.url}/healthz` });
     expect(await desk.secret()).toMatch(/^whsec_/);
     await see(desk.card('Webhook'), `${system.url}/healthz`);
+  });
+
+  test('shows an administrator a transaction in doubt, and aborts it', async () => {
+    const client = await new HttpClient(system.url).as(sender.member, password);
+    const { id } = (await client.call('POST', '/v1/transactions', { json: { members: [owner.member] } }))
+      .json;
+    const voter = await new HttpClient(system.url).as(owner.member, password);
+    await voter.call('POST', `/v1/transactions/${id}/prepare`, { json: {} });
+    await phone.open('/');
+    await phone.act('Abort', {}, phone.row(id));
+    expect((await client.call('GET', `/v1/transactions/${id}`)).json.status).toBe('aborted');
   });
 
   test('offers an auditor nothing to change, and asks for a login once its session has ended', async () => {
