@@ -46,7 +46,7 @@ export async function readAttention(core: Core, caller: Caller): Promise<Attenti
     await database.query<{ at: Date; requests: number }>(
       `SELECT now() AS at, count(*) AS requests FROM requests LEFT JOIN channels ON channels.id = channel_id
        WHERE status = 'pending' AND coalesce(owner_id = $1, $2)`,
-      [caller.id, caller.isAdministrator],
+      [caller.id, caller.isAdministrator && !caller.isAuditor],
     ),
   );
   // One after another, so that an open console takes one connection from the message path and not six.

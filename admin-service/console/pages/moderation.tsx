@@ -50,7 +50,7 @@ function Held({ channel, empty }: { channel: string; empty: VNode }): VNode {
   const { name } = useViewer();
   const base = path`/v1/channels/${channel}/held`;
   const described = useLoad<Channel>(path`/v1/channels/${channel}`);
-  const deputyships = useLoad<List<Deputy>>(path`/v1/members/${name}/deputyships`);
+  const deputyships = useLoad<List<Deputy>>(path`/v1/members/${name}/deputyships?limit=1000`);
   const both = { data: deputyships.data && described.data, error: described.error ?? deputyships.error };
   return (
     <Loaded from={both}>

@@ -9,7 +9,7 @@ import type { DoorServices } from '../services.js';
 
 const reading = { method: 'get', access: 'member' } as const;
 
-/** Views across channels. Each holds what the caller could also learn channel by channel. */
+/** Views across channels. They hold metadata only, and only of what concerns the caller. */
 export function overviewRoutes(services: DoorServices): Route[] {
   return [
     route(

@@ -144,7 +144,7 @@ function change(subscription: SubscriptionStatus, terms: string[]): void {
     initial,
     verb: 'Save',
     async run(values, force) {
-      const changes = changesOf(initial, values as object);
+      const changes = changesOf(initial, values);
       // With no terms at all, the call would mean "subscribe".
       if (Object.keys(changes).length > 0) await call('PUT', withQuery(address, { force }), changes);
       return 'The terms are in force';

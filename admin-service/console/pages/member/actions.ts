@@ -59,20 +59,20 @@ export function changeRole({ name, role }: api.Member): void {
     title: `Change the role of ${name}`,
     text: 'An auditor sees what an administrator sees, and changes nothing.',
     schema: api.RoleChange,
-    initial: { role: role as api.Role },
+    initial: { role },
     verb: 'Save',
     run: (change) => call('PUT', path`/v1/members/${name}/role`, change),
   });
 }
 
-export function changeQuotas({ name, quotas = {} as api.Quotas }: api.Member): void {
+export function changeQuotas({ name, quotas }: api.Member): void {
   ask({
     title: `Change the quotas of ${name}`,
     text: "An empty field returns to the policy's quota.",
     schema: api.QuotaChange,
     initial: quotas,
     verb: 'Save',
-    run: (values) => call('PUT', path`/v1/members/${name}/quotas`, changesOf(quotas, values)),
+    run: (values) => call('PUT', path`/v1/members/${name}/quotas`, changesOf(quotas ?? {}, values)),
   });
 }
 
