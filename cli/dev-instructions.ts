@@ -14,6 +14,7 @@ export function instructions(url: string, settingsFile: string, samples: Samples
     `  Administrator  admin`,
     `  Password       ${samples.adminPassword ?? '(changed since the first start)'}`,
     `  Settings       ${settingsFile}`,
+    `  Web console    ${url}/`,
     `  Command line   npx quayside login admin --url ${url}`,
     `  API            ${url}/openapi.json`,
   ];
