@@ -38,8 +38,9 @@ export class Faults {
 }
 
 function hintFor(message: string): string {
+  if (message.includes('\u00a0')) return '; it has a no-break space';
   if (message.endsWith('must be boolean')) return ': true or false';
-  if (message.endsWith('must be string')) return '; put it in quotes';
+  if (message.endsWith('must be string')) return '; put it in quotes, also if it is empty';
   if (message.endsWith('must be object')) return ': NAME: VALUE lines, without dashes';
   if (message.startsWith('password '))
     return '; the file holds no secrets, and members choose their own with an invitation';

@@ -1,4 +1,4 @@
-import type { PolicyChange, QuotaChange, Quotas } from '../../sdk/protocol/api/members.js';
+import type { Member, PolicyChange, QuotaChange, Quotas } from '../../sdk/protocol/api/members.js';
 import { hasCode } from '../../sdk/protocol/errors.js';
 import { describe, differing, isEmpty } from './fields.js';
 import type { DeclaredMember } from './format.js';
@@ -32,10 +32,8 @@ export function planMembers(plan: Plan, declared: DeclaredMember[], policy: Poli
     planRole(plan, member);
     planQuotas(plan, member, common);
   }
-  if (!plan.survey.seesAll) return;
-
   for (const { name, role } of plan.survey.members.all) {
-    if (plan.declared.get(name) || role === 'administrator') continue;
+    if (!isUnwanted(plan, { name, role })) continue;
     const make = (): Promise<void> => plan.client.members.unregister(name, { force: plan.options.force });
     plan.add({
       stage: 'departures',
@@ -55,13 +53,20 @@ export async function requireMember(
   path: Path,
   { orAlliance = false } = {},
 ): Promise<string | undefined> {
-  if ((plan.declared.get(name)?.role ?? plan.survey.members.get(name)?.role) === 'auditor')
+  const actual = plan.survey.members.get(name);
+  if (plan.options.prune && actual && isUnwanted(plan, actual))
+    plan.faults.add(path, `${name} is not among the file's members, and would be pruned`);
+  if ((plan.declared?.get(name)?.role ?? actual?.role) === 'auditor')
     plan.faults.add(path, `${name} is an auditor, and so has no part in any channel or resource`);
   const planned = plan.planned.members.get(name);
   if (planned) return planned.left && `until ${planned.name} is registered`;
-  if (plan.survey.members.get(name) || (orAlliance && (await isAlliance(plan, name)))) return undefined;
+  if (actual || (orAlliance && (await isAlliance(plan, name)))) return undefined;
   plan.faults.add(path, `${name} is not a member, at the gateway or in this file`);
   return undefined;
+}
+
+function isUnwanted({ survey, declared }: Plan, { name, role }: Pick<Member, 'name' | 'role'>): boolean {
+  return survey.seesAll && declared !== undefined && !declared.get(name) && role !== 'administrator';
 }
 
 async function isAlliance({ client }: Plan, name: string): Promise<boolean> {

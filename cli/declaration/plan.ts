@@ -55,8 +55,8 @@ export class Plan {
     channels: new Named<Planned>(),
     resources: new Named<Planned>(),
   };
-  /** The members as the file has them. */
-  declared = new Named<DeclaredMember>();
+  /** The members as the file has them, if it has that section. */
+  declared: Named<DeclaredMember> | undefined;
   /** Channels and members whose inner settings the caller cannot see. */
   unseen = 0;
   private readonly gathered: Change[] = [];

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { LineCounter, parseDocument } from 'yaml';
+import { LineCounter, parseDocument, type YAMLError } from 'yaml';
 import { MiB } from '../../sdk/protocol/limits.js';
 import { Failure } from '../terminal/failure.js';
 import { nameOf, readInput } from '../terminal/files.js';
@@ -41,16 +41,13 @@ export class YamlFile {
       uniqueKeys: false,
       prettyErrors: false,
     };
-    const { contents, errors, warnings } = parseDocument(text.replace(/\r\n?/g, '\n'), {
+    const source = text.replace(/\r\n?/g, '\n');
+    const { contents, errors, warnings } = parseDocument(source, {
       ...options,
       lineCounter: this.lines,
     });
     const [fault] = [...errors, ...warnings];
-    if (fault)
-      this.fail(
-        fault.pos[0],
-        fault.code === 'MULTIPLE_DOCS' ? 'A second document starts here; use one' : fault.message,
-      );
+    if (fault) this.fail(fault.pos[0], explain(fault, source));
     this.value = this.values.of(contents);
   }
 
@@ -90,4 +87,12 @@ export class YamlFile {
   private fail(offset: number, message: string): never {
     throw new Failure('usage', `${this.placeAt(offset)}: ${message}`);
   }
+}
+
+/** Names the causes that the parser's own words hide. */
+function explain({ code, message, pos: [offset] }: YAMLError, source: string): string {
+  if (code === 'MULTIPLE_DOCS') return 'A second document starts here; use one';
+  const [line = ''] = source.slice(source.lastIndexOf('\n', offset) + 1).split('\n', 1);
+  if (line.includes('\u00a0')) return 'This line has a no-break space, where YAML needs a plain one';
+  return line.startsWith('```') ? 'This line is Markdown, not YAML; remove it' : message;
 }

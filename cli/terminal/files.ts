@@ -1,5 +1,5 @@
 import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdir, rename, rm, stat } from 'node:fs/promises';
+import { lstat, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../sdk/protocol/errors.js';
@@ -39,8 +39,8 @@ export async function saveFile(
   file: string,
   content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
 ): Promise<void> {
-  // A device or a pipe, such as /dev/stdout, must not be replaced.
-  const existing = await stat(file).catch(ignore);
+  // A link, a device or a pipe, such as /dev/stdout, must not be replaced.
+  const existing = await lstat(file).catch(ignore);
   if (existing && !existing.isFile()) return pipeline(content, createWriteStream(file));
   const draft = `${file}.part`;
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });

@@ -155,6 +155,9 @@ describe('one file, from the first apply to pruning', () => {
     expect(await admin.json('diff --prune', admin.write('own.yaml', 'channels: {}'))).toMatchObject({
       changes: [],
     });
+    expect(
+      await admin.pipe('members: {}\nchannels: { c: { rights: { no: read } } }', 'apply - --prune'),
+    ).toMatchObject(failure(2, 'would be pruned'));
     await admin.ok('apply --prune --force', admin.write('nothing.yaml', 'members: { 007: }\nchannels: {}'));
     expect(await memberNames()).toEqual(['admin', '007']);
   });
@@ -181,7 +184,7 @@ describe('a faulty file', () => {
       expect.stringMatching(/^bad.yaml:4:3: .* at bad.yaml:3:3 already/),
       expect.stringMatching(/^bad.yaml:5:8: password is not a known field; the file holds no secrets/),
       'bad.yaml:8:5: allowUnread must be boolean: true or false',
-      'bad.yaml:10:5: description must be string; put it in quotes',
+      'bad.yaml:10:5: description must be string; put it in quotes, also if it is empty',
       'bad.yaml:12:15: right must be one of read, write, use',
     ]);
   });
@@ -278,6 +281,7 @@ describe('YAML', () => {
     ['aliases that multiply', bomb, 'The aliases stand for more than'],
     ['deep nesting', `${'['.repeat(100)}${']'.repeat(100)}`, 'nested more than 64 deep'],
     ['tabs', 'a:\n\tb: 1', 'file:2:1: Tabs'],
+    ['no-break spaces', 'a:\u00a01\nb: 2', 'file:1:1: This line has a no-break space'],
     ['a second document', 'a: 1\n---\nb: 2', 'file:2:1: A second document'],
     ['a tag', 'a: !!binary aGk=', 'file:1:4: '],
   ])('refuses %s', (_what, text, message) => {
