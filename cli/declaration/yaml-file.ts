@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { Composer, type CST, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
 import { MiB } from '../../sdk/protocol/limits.js';
 import { Failure } from '../terminal/failure.js';
 import { nameOf, readInput } from '../terminal/files.js';
@@ -9,6 +9,7 @@ import { isMapping, type Mapping, YamlValues } from './yaml-values.js';
 export type Path = readonly string[];
 
 const mostBytes = 8 * MiB;
+const mostDepth = 64;
 
 /** A YAML document as plain values, which can say where each of them stands. */
 export class YamlFile {
@@ -39,16 +40,13 @@ export class YamlFile {
       merge: false,
       resolveKnownTags: false,
       uniqueKeys: false,
-      prettyErrors: false,
     };
     const source = text.replace(/\r\n?/g, '\n');
-    const { contents, errors, warnings } = parseDocument(source, {
-      ...options,
-      lineCounter: this.lines,
-    });
-    const [fault] = [...errors, ...warnings];
+    const [document, second] = new Composer(options).compose(this.tokensOf(source));
+    const [fault] = document ? [...document.errors, ...document.warnings] : [];
     if (fault) this.fail(fault.pos[0], explain(fault, source));
-    this.value = this.values.of(contents);
+    if (second) this.fail(second.range[0], 'A second document starts here; use one');
+    this.value = this.values.of(document?.contents ?? null);
   }
 
   mapping(): Mapping {
@@ -79,6 +77,19 @@ export class YamlFile {
     return this.placeAt(offset);
   }
 
+  /** Token by token, so that too deep a nesting is refused where it starts, and not after the whole text is parsed. */
+  private *tokensOf(source: string): Generator<CST.Token> {
+    const parser = new Parser(this.lines.addNewLine);
+    this.lines.addNewLine(0);
+    for (const lexeme of new Lexer().lex(source)) {
+      yield* parser.next(lexeme);
+      // Beside the collections, the stack holds the document and a scalar.
+      if (parser.stack.length > mostDepth + 2)
+        this.fail(parser.offset, `This is nested more than ${mostDepth} deep`);
+    }
+    yield* parser.end();
+  }
+
   private placeAt(offset: number): string {
     const { line, col } = this.lines.linePos(offset);
     return `${this.name}:${line}:${col}`;
@@ -90,8 +101,7 @@ export class YamlFile {
 }
 
 /** Names the causes that the parser's own words hide. */
-function explain({ code, message, pos: [offset] }: YAMLError, source: string): string {
-  if (code === 'MULTIPLE_DOCS') return 'A second document starts here; use one';
+function explain({ message, pos: [offset] }: YAMLError, source: string): string {
   const [line = ''] = source.slice(source.lastIndexOf('\n', offset) + 1).split('\n', 1);
   if (line.includes('\u00a0')) return 'This line has a no-break space, where YAML needs a plain one';
   return line.startsWith('```') ? 'This line is Markdown, not YAML; remove it' : message;

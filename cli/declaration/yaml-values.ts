@@ -6,7 +6,7 @@ import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } 
 
 export type Mapping = Record<string, unknown>;
 
-const most = { values: 2_000_000, depth: 64 };
+const mostValues = 2_000_000;
 
 export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -21,19 +21,14 @@ export class YamlValues {
 
   constructor(private readonly fail: (offset: number, message: string) => never) {}
 
-  of(node: ParsedNode | null, depth = 0): unknown {
+  of(node: ParsedNode | null): unknown {
     if (!node) return null;
     const [offset] = node.range;
-    if (depth > most.depth) this.fail(offset, `This is nested more than ${most.depth} deep`);
     if (isAlias(node)) return this.resolve(node.source, offset);
     const before = this.count++;
     // An anchor counts only once its value is whole, so no alias can lead back into it.
     if (node.anchor) this.anchors.delete(node.anchor);
-    const value = isScalar(node)
-      ? scalarOf(node)
-      : isMap(node)
-        ? this.mapping(node, depth)
-        : this.list(node.items, depth);
+    const value = isScalar(node) ? scalarOf(node) : isMap(node) ? this.mapping(node) : this.list(node.items);
     if (node.anchor) this.anchors.set(node.anchor, { value, count: this.count - before });
     return value;
   }
@@ -42,18 +37,18 @@ export class YamlValues {
     const anchor =
       this.anchors.get(name) ??
       this.fail(offset, `*${name} must come after the end of &${name}; if it is text, put it in quotes`);
-    if ((this.count += anchor.count) > most.values)
-      this.fail(offset, `The aliases stand for more than ${most.values.toLocaleString('en')} values`);
+    if ((this.count += anchor.count) > mostValues)
+      this.fail(offset, `The aliases stand for more than ${mostValues.toLocaleString('en')} values`);
     return anchor.value;
   }
 
-  private list(nodes: ParsedNode[], depth: number): unknown[] {
-    const items = nodes.map((node) => this.of(node, depth + 1));
+  private list(nodes: ParsedNode[]): unknown[] {
+    const items = nodes.map((node) => this.of(node));
     this.offsets.set(items, new Map(nodes.map((node, index) => [String(index), node.range[0]])));
     return items;
   }
 
-  private mapping({ items }: YAMLMap.Parsed, depth: number): Mapping {
+  private mapping({ items }: YAMLMap.Parsed): Mapping {
     const own = new Map<string, unknown>();
     const offsets = new Map<string, number>();
     let merged: Mapping[] = [];
@@ -62,7 +57,7 @@ export class YamlValues {
       if (!isScalar(key)) this.fail(offset, 'A key must be plain text');
       if (offsets.has(key.source)) this.fail(offset, `${key.source} is given twice`);
       offsets.set(key.source, offset);
-      const given = this.of(value, depth + 1);
+      const given = this.of(value);
       if (key.source === '<<' && key.type === 'PLAIN') merged = this.mergeable(given, offset);
       else own.set(key.source, given);
     }

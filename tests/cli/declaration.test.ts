@@ -279,7 +279,7 @@ describe('YAML', () => {
     ['a key given twice', 'a: 1\nb: 2\n"a": 3', 'file:3:1: a is given twice'],
     ['an alias to what holds it', 'a: &a [*a]', 'file:1:8: *a must come after'],
     ['aliases that multiply', bomb, 'The aliases stand for more than'],
-    ['deep nesting', `${'['.repeat(100)}${']'.repeat(100)}`, 'nested more than 64 deep'],
+    ['deep nesting', '['.repeat(4_000_000), 'nested more than 64 deep'],
     ['tabs', 'a:\n\tb: 1', 'file:2:1: Tabs'],
     ['no-break spaces', 'a:\u00a01\nb: 2', 'file:1:1: This line has a no-break space'],
     ['a second document', 'a: 1\n---\nb: 2', 'file:2:1: A second document'],
