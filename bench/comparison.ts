@@ -1,3 +1,4 @@
+import { MiB } from '../sdk/protocol/limits.js';
 import { type Contender, measure, type Measurement, type SelfMeasuring, type Workload } from './workload.js';
 
 export interface Row {
@@ -5,9 +6,16 @@ export interface Row {
   workload: Omit<Workload, 'messages' | 'warmUpMessages'>;
 }
 
+export interface Selection {
+  rounds: number;
+  /** Picks the rows whose title includes it. */
+  only: string;
+}
+
 const runSeconds = 3;
 /** Covers compilation, and the first two seconds of new queues, in which Quayside journals bodies too. */
 const warmUpSeconds = 3;
+const trialBytes = 64 * MiB;
 
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
@@ -24,7 +32,10 @@ export async function compare(
 ): Promise<Measurement[]> {
   const entrants = [];
   for (const contender of contenders) {
-    const trial = Math.max(500, 5 * workload.inFlight);
+    const trial = Math.max(
+      workload.inFlight,
+      Math.min(Math.max(500, 5 * workload.inFlight), Math.ceil(trialBytes / workload.bodyBytes)),
+    );
     const { messagesPerSecond } = await measure(contender, {
       ...workload,
       messages: trial,
@@ -47,16 +58,17 @@ export async function compare(
   return entrants.map(({ runs }) => ({
     messagesPerSecond: median(runs.map(({ messagesPerSecond }) => messagesPerSecond)),
     medianLatencyMs: median(runs.map(({ medianLatencyMs }) => medianLatencyMs)),
+    slowLatencyMs: median(runs.map(({ slowLatencyMs = Number.NaN }) => slowLatencyMs)),
   }));
 }
 
 /** A line of a Markdown table: the first contender's figure, then each other's with the first's ratio to it. */
-export function describeRow({ title, workload }: Row, results: Measurement[]): string {
+export function describeRow({ title, workload }: Row, results: Measurement[], ratios = true): string {
   const isLatency = workload.inFlight === 1;
   const figures = results.map((result) => (isLatency ? result.medianLatencyMs : result.messagesPerSecond));
   const cells = figures.map((figure, index) => {
     const text = isLatency ? `${figure.toFixed(2)} ms` : `${Math.round(figure).toLocaleString('en')}/s`;
-    return index === 0 ? text : `${text} (${((figures[0] ?? Number.NaN) / figure).toFixed(2)}×)`;
+    return index === 0 || !ratios ? text : `${text} (${((figures[0] ?? Number.NaN) / figure).toFixed(2)}×)`;
   });
   return `| ${[title, ...cells].join(' | ')} |`;
 }
@@ -66,11 +78,13 @@ export async function printTable(
   heading: string,
   contenders: (Contender | (SelfMeasuring & Pick<Contender, 'name'>))[],
   rows: Row[],
-  { rounds, only }: { rounds: number; only: string },
+  { rounds, only, ratios = true }: Selection & { ratios?: boolean },
 ): Promise<void> {
-  console.log(`Medians of ${rounds} runs. In brackets: Quayside's figure divided by the peer's.\n`);
+  console.log(
+    `Medians of ${rounds} runs.${ratios ? " In brackets: Quayside's figure divided by the peer's." : ''}\n`,
+  );
   console.log(`| ${heading} | ${contenders.map(({ name }) => name).join(' | ')} |`);
   console.log(`|${' --- |'.repeat(contenders.length + 1)}`);
   for (const row of rows.filter(({ title }) => title.includes(only)))
-    console.log(describeRow(row, await compare(contenders, row, rounds)));
+    console.log(describeRow(row, await compare(contenders, row, rounds), ratios));
 }

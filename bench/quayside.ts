@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { connect, type ConnectOptions, type Gateway, generateKeys, type SendOptions } from '../sdk/index.js';
 import type { Installation } from './installation.js';
 import { perStrand } from './strands.js';
-import type { Contender } from './workload.js';
+import type { Contender, Route } from './workload.js';
 
 export const password = randomUUID();
 
@@ -30,6 +30,17 @@ export async function newChannel(owner: Gateway, readers: Gateway[]): Promise<st
   return name;
 }
 
+/** A way to send, other than the SDK. */
+export type Entrance = (url: string, member: string, channel: string) => Promise<Route>;
+
+/** A way to receive, other than the SDK. It resolves to a function that stops it once all is acknowledged. */
+export type Exit = (
+  url: string,
+  reader: Gateway,
+  channel: string,
+  onBody: (body: Buffer) => void,
+) => Promise<() => Promise<void>>;
+
 /** How a contender differs from a bare channel. */
 export interface Variant {
   name?: string;
@@ -37,8 +48,15 @@ export interface Variant {
   prepare?(owner: Gateway, channel: string): Promise<unknown>;
   /** Who sends, and to which channel, unless the owner does to the one that is read. */
   enter?(owner: Gateway, channel: string, url: string): Promise<{ sender?: Gateway; target?: string }>;
+  entrance?: Entrance;
+  exit?: Exit;
   optionsFor?(number: number): SendOptions;
 }
+
+const bySdk: Exit = async (_url, reader, channel, onBody) => {
+  const receiver = await reader.receive(channel, ({ body }) => onBody(body));
+  return () => receiver.close();
+};
 
 /** The SDK with its default settings: a channel's owner sends, and each subscriber has its own connection. */
 export function quayside(installation: Installation, variant: Variant = {}): Contender {
@@ -50,25 +68,32 @@ export function quayside(installation: Installation, variant: Variant = {}): Con
       const owner = await member();
       const readers: Gateway[] = [];
       while (readers.length < audience.subscribers) readers.push(await member());
+      const { url } = installation.gateway;
+      const { entrance, exit = bySdk } = variant;
+      const stops: (() => Promise<void>)[] = [];
       const ways = await perStrand(audience, 'channels', async () => {
         const channel = await newChannel(owner, readers);
         await variant.prepare?.(owner, channel);
-        const entry = await variant.enter?.(owner, channel, installation.gateway.url);
+        const entry = await variant.enter?.(owner, channel, url);
         for (const [subscriber, reader] of readers.entries())
-          await reader.receive(channel, (message) => audience.onMessage(subscriber, message.body));
+          stops.push(await exit(url, reader, channel, (body) => audience.onMessage(subscriber, body)));
         return { channel, sender: entry?.sender ?? owner, target: entry?.target ?? channel };
       });
+      const door = await entrance?.(url, owner.member, ways.at(0).target);
       const writers =
-        audience.strands?.kind === 'senders'
+        !door && !variant.exit && audience.strands?.kind === 'senders'
           ? await perStrand(audience, 'senders', () => newWriter(member, owner, ways.at(0).channel))
           : undefined;
       let sent = 0;
       return {
         send(body, strand) {
+          if (door) return door.send(body, strand);
           const { sender, target } = ways.at(strand);
           return (writers?.at(strand) ?? sender).send(target, body, variant.optionsFor?.(sent++));
         },
         async close() {
+          await door?.close();
+          await Promise.all(stops.map((stop) => stop()));
           for (const reader of readers) await reader.close();
           // Not forced, so this fails if any acknowledgement is missing.
           for (const name of new Set(ways.all.flatMap(({ target, channel }) => [target, channel])))

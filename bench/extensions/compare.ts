@@ -18,8 +18,7 @@ export async function compareExtensions(
   installation: Installation,
   { rounds, only, corpus, scratch }: Options,
 ): Promise<void> {
-  const invoices =
-    corpus === undefined ? [] : await invoiceEntries(installation.admin, join(corpus, 'ubl'), scratch);
+  const invoices = corpus === undefined ? [] : await invoiceEntries(installation.admin, corpus, scratch);
   if (corpus === undefined)
     console.log('Validation and transformation need real invoices: give --corpus DIR.');
   console.log(`Medians of ${rounds} runs. In brackets: the first figure divided by this one.\n`);

@@ -1,9 +1,9 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { connect, type Gateway } from '../../sdk/index.js';
 import { KiB } from '../../sdk/protocol/limits.js';
 import type { Row } from '../comparison.js';
+import { isOrdinary, readInvoices } from '../invoices.js';
 import { newChannel, password, type Variant } from '../quayside.js';
 import type { Specimen } from '../workload.js';
 import { Library } from './library.js';
@@ -88,18 +88,17 @@ export function plainEntries(): Entry[] {
   return [...entries.map((entry) => ({ ...entry, workload: small })), policy];
 }
 
-/** `folder` has the UBL 2.1 schemas in `schema`, and invoices in `docs`; those named `edited-*` are left out. */
-export async function invoiceEntries(admin: Gateway, folder: string, scratch: string): Promise<Entry[]> {
-  const names = (await readdir(join(folder, 'docs'))).filter((name) => !name.startsWith('edited-'));
-  const invoices = await Promise.all(names.map((name) => readFile(join(folder, 'docs', name))));
-  const schema = { folder: join(folder, 'schema'), entry: 'maindoc/UBL-Invoice-2.1.xsd' };
+/** The corpus has the UBL 2.1 schemas in `ubl/schema`. */
+export async function invoiceEntries(admin: Gateway, corpus: string, scratch: string): Promise<Entry[]> {
+  const invoices = await readInvoices(corpus);
+  const schema = { folder: join(corpus, 'ubl', 'schema'), entry: 'maindoc/UBL-Invoice-2.1.xsd' };
   await admin.resources.upload('invoice', schema);
   await admin.resources.upload('mapping', { entry: 'mapping.xsl', files: { 'mapping.xsl': mapping } });
   const entriesFor = async (name: string, resource: string, library: Library): Promise<Entry[]> => {
     const results = await library.resultsOf(invoices);
     const all = invoices.map((body, index) => ({ body, expected: results[index] ?? body }));
     const sets = {
-      invoices: all.filter(({ body }) => body.length < 32 * KiB),
+      invoices: all.filter(({ body }) => isOrdinary(body)),
       'invoices with PDFs too': all,
     };
     return Object.entries(sets).map(([title, specimens]) => ({
