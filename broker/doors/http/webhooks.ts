@@ -1,50 +1,12 @@
-import { type Caller, route, type Route } from '../../../platform/http/route.js';
+import { route, type Route } from '../../../platform/http/route.js';
 import { loadPage } from '../../../platform/paging.js';
 import { PageOf } from '../../../sdk/protocol/api/common.js';
 import * as api from '../../../sdk/protocol/api/webhooks.js';
-import { QuaysideError } from '../../../sdk/protocol/errors.js';
-import { mailboxName } from '../../../sdk/protocol/text.js';
 import type { DoorServices } from '../services.js';
-import { lastAttempt, listAttempts } from '../webhooks/attempts.js';
-import { announceChange } from '../webhooks/couriers.js';
-import { configure, rotate } from '../webhooks/endpoint.js';
-import { generateSecret } from '../webhooks/signature.js';
-import { changeWebhook, findWebhook, removeWebhook } from '../webhooks/store.js';
+import { listAttempts } from '../webhooks/attempts.js';
+import { OwnWebhook } from '../webhooks/own-webhook.js';
 
-interface Source {
-  readerId: number;
-  channel: string;
-}
-
-/** A member manages only its own webhooks: whoever sets the URL gets the bodies. */
 export function webhookRoutes(services: DoorServices): Route[] {
-  const { database, deliveries, outbound, presence, view } = services;
-
-  function sourceOf(caller: Caller, { channel = mailboxName(caller.name) }: { channel?: string }): Source {
-    presence.requireFresh();
-    const { readerId, channelId } = deliveries.readerOf(caller.id, channel);
-    return { readerId, channel: view.channel(channelId).name };
-  }
-
-  async function describe(source: Source): Promise<api.Webhook> {
-    const webhook = await findWebhook(database, source.readerId);
-    if (!webhook) throw noWebhook(source);
-    return {
-      channel: source.channel,
-      ...webhook.profile,
-      failures: webhook.failures,
-      failingSince: webhook.failingSince?.toISOString() ?? null,
-      retryAt: webhook.retryAt?.toISOString() ?? null,
-      lastAttempt: await lastAttempt(database, source.readerId),
-    };
-  }
-
-  async function change(source: Source, how: Parameters<typeof changeWebhook>[2]): Promise<api.Webhook> {
-    await changeWebhook(services, source.readerId, how);
-    await announceChange(services, { readerId: source.readerId, isRemoval: false });
-    return describe(source);
-  }
-
   const routesAt = (path: string, suffix: string): Route[] => [
     route(
       {
@@ -57,15 +19,8 @@ export function webhookRoutes(services: DoorServices): Route[] {
         responses: { 200: api.Webhook, 201: api.Webhook },
       },
       async ({ caller, params, body }) => {
-        const generated = body.secret === undefined ? generateSecret() : undefined;
-        let isNew = false as boolean;
-        const webhook = await change(sourceOf(caller, params), (before) => {
-          isNew = !before;
-          return configure(outbound, before, isNew ? { secret: generated, ...body } : body);
-        });
-        return isNew
-          ? { status: 201, body: { ...webhook, secret: generated } }
-          : { status: 200, body: webhook };
+        const { isNew, webhook } = await new OwnWebhook(services, caller, params).set(body);
+        return { status: isNew ? 201 : 200, body: webhook };
       },
     ),
     route(
@@ -77,7 +32,10 @@ export function webhookRoutes(services: DoorServices): Route[] {
         access: 'member',
         responses: { 200: api.Webhook },
       },
-      async ({ caller, params }) => ({ status: 200, body: await describe(sourceOf(caller, params)) }),
+      async ({ caller, params }) => ({
+        status: 200,
+        body: await new OwnWebhook(services, caller, params).describe(),
+      }),
     ),
     route(
       {
@@ -89,9 +47,8 @@ export function webhookRoutes(services: DoorServices): Route[] {
         responses: { 204: 'nothing' },
       },
       async ({ caller, params }) => {
-        const source = sourceOf(caller, params);
-        if (!(await removeWebhook(database, source.readerId))) throw noWebhook(source);
-        await announceChange(services, { readerId: source.readerId, isRemoval: true });
+        const webhook = new OwnWebhook(services, caller, params);
+        if (!(await webhook.remove())) throw webhook.absence;
         return { status: 204 };
       },
     ),
@@ -106,13 +63,7 @@ export function webhookRoutes(services: DoorServices): Route[] {
         responses: { 200: api.Webhook },
       },
       async ({ caller, params, body }) => {
-        const source = sourceOf(caller, params);
-        const secret = body.secret ?? generateSecret();
-        const webhook = await change(source, (before) => {
-          if (!before) throw noWebhook(source);
-          return rotate(before, { ...body, secret });
-        });
-        return { status: 200, body: body.secret === undefined ? { ...webhook, secret } : webhook };
+        return { status: 200, body: await new OwnWebhook(services, caller, params).rotateSecret(body) };
       },
     ),
     route(
@@ -126,10 +77,9 @@ export function webhookRoutes(services: DoorServices): Route[] {
         responses: { 200: PageOf(api.WebhookAttempt) },
       },
       async ({ caller, params, query }) => {
-        const source = sourceOf(caller, params);
-        if (!(await findWebhook(database, source.readerId))) throw noWebhook(source);
+        const { readerId } = await new OwnWebhook(services, caller, params).require();
         const load = (after: number, take: number): Promise<api.WebhookAttempt[]> =>
-          listAttempts(database, source.readerId, { after, take, messageId: query.messageId });
+          listAttempts(services.database, readerId, { after, take, messageId: query.messageId });
         return {
           status: 200,
           body: await loadPage(
@@ -144,8 +94,4 @@ export function webhookRoutes(services: DoorServices): Route[] {
   ];
 
   return [...routesAt('/v1/channels/{channel}/webhook', ''), ...routesAt('/v1/mailbox/webhook', 'OfMailbox')];
-}
-
-function noWebhook({ channel }: Source): QuaysideError {
-  return new QuaysideError('not_found', `You have no webhook for ${channel}`);
 }

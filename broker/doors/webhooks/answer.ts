@@ -10,6 +10,8 @@ import { noReason } from '../../../sdk/protocol/text.js';
 const unavailableStatuses = [429, 502, 503, 504];
 /** These find fault with the request itself, so that another attempt would get the same. */
 const refusalStatuses = [400, 409, 422];
+/** By Standard Webhooks, this asks for no more requests. */
+const goneStatus = 410;
 
 export interface Reply {
   contentType: string;
@@ -24,6 +26,8 @@ export interface Verdict {
   outcome: Exclude<WebhookAttempt['outcome'], 'pending'>;
   error?: string;
   retryAfterMs?: number;
+  /** The endpoint is not to be called again until its member has set it anew. */
+  isGone?: boolean;
   /** To be sent before the message is acknowledged. */
   reply?: Reply;
 }
@@ -34,8 +38,10 @@ export function readAnswer({ status, headers, body }: OutboundAnswer): Verdict {
   if (headerOf(headers, 'quayside-verdict') === 'reject')
     return { outcome: 'rejected', error: reason || noReason };
   const detail = status < 400 ? 'redirects are not followed' : body.toString().trim();
+  const isGone = status === goneStatus;
   return {
-    outcome: unavailableStatuses.includes(status) ? 'unavailable' : 'failed',
+    isGone,
+    outcome: isGone || unavailableStatuses.includes(status) ? 'unavailable' : 'failed',
     error: reason || `The endpoint answered ${status}${detail && `: ${detail}`}`,
     retryAfterMs: retryAfterMs(headers),
   };
@@ -53,7 +59,8 @@ export function readAnswerTo({ request }: Envelope, answer: OutboundAnswer): Ver
   const isProvidersError = request.synchronous
     ? status >= 400 && !concernsCredentials(answer)
     : refusalStatuses.includes(status);
-  if (verdict.outcome !== 'failed' || !isProvidersError) return verdict;
+  const isFailure = verdict.outcome === 'failed' || verdict.isGone === true;
+  if (!isFailure || !isProvidersError) return verdict;
   const { error = '' } = verdict;
   const reply = body.length > 0 ? { ...content, isError: true } : errorReply(error);
   return { outcome: 'acknowledged', error, reply };

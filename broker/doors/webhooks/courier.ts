@@ -48,10 +48,11 @@ export class Courier {
   private async work(): Promise<void> {
     const { services, counter } = this;
     const webhook = await findWebhook(services.database, counter.lease.key);
-    if (!webhook || webhook.retryAt) return;
+    if (!webhook || webhook.retryAt || webhook.isGone) return;
     const carrier = await this.openCarrier(webhook);
     const { signal } = this.retiring;
-    const { messagesPerRequest } = formats[webhook.profile.format];
+    const { format, maxBatch = Infinity } = webhook.profile;
+    const messagesPerRequest = Math.min(formats[format].messagesPerRequest, maxBatch);
     for (let requests = 1; !signal.aborted;) {
       // After a failure messages go singly, so that the right one gets the blame.
       const max = webhook.failures > 0 ? 1 : requests * messagesPerRequest;

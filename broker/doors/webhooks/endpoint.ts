@@ -11,7 +11,7 @@ const defaultOverlapSeconds = 86_400;
 const mostSecrets = 4;
 
 /** Where and how a webhook's requests go. It is stored sealed, as a whole. */
-export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSeconds' | 'soap'> {
+export interface Endpoint extends Pick<Webhook, 'url' | 'format' | 'timeoutSeconds' | 'maxBatch' | 'soap'> {
   /** Newest first. */
   secrets: SigningSecret[];
   bearerToken?: string;
@@ -26,6 +26,7 @@ export type Profile = Pick<
   | 'url'
   | 'format'
   | 'timeoutSeconds'
+  | 'maxBatch'
   | 'soap'
   | 'hasBearerToken'
   | 'login'
@@ -34,11 +35,12 @@ export type Profile = Pick<
 >;
 
 export function profileOf(endpoint: Endpoint): Profile {
-  const { url, format, timeoutSeconds, soap, bearerToken, login, ca, identity } = endpoint;
+  const { url, format, timeoutSeconds, maxBatch, soap, bearerToken, login, ca, identity } = endpoint;
   return {
     url,
     format,
     timeoutSeconds,
+    maxBatch,
     soap,
     hasBearerToken: bearerToken !== undefined,
     login: login && { username: login.username, scheme: login.scheme },
@@ -63,12 +65,16 @@ export function configure(
 
   const format = given.format ?? before?.format ?? defaults.format;
   if (given.soap && format !== 'soap') throw invalid('soap', 'can be given only for the format soap');
+  const isBatched = format === 'cloudevents-batch';
+  if (given.maxBatch && !isBatched)
+    throw invalid('maxBatch', 'can be given only for the format cloudevents-batch');
 
   const endpoint: Endpoint = {
     url: url.href,
     format,
     soap: format === 'soap' ? { ...before?.soap, ...given.soap } : undefined,
     timeoutSeconds: given.timeoutSeconds ?? before?.timeoutSeconds ?? defaults.timeoutSeconds,
+    maxBatch: isBatched ? (given.maxBatch ?? before?.maxBatch) : undefined,
     secrets: secretsAfter(before?.secrets ?? [], given.secret),
     bearerToken: revise(before?.bearerToken, given.bearerToken, checkToken),
     login: revise(before?.login, given.login, (login) => ({ scheme: 'basic', ...login })),

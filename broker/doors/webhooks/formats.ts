@@ -1,5 +1,6 @@
 import type { OutboundAnswer } from '../../../platform/outbound/client.js';
 import type { Envelope } from '../../../sdk/protocol/api/messages.js';
+import { largestBatch } from '../../../sdk/protocol/api/webhooks.js';
 import { binaryEvent, eventBatch, structuredEvent } from '../../../sdk/protocol/cloudevents.js';
 import type { Lease } from '../../cluster/lease.js';
 import type { DoorServices } from '../services.js';
@@ -65,6 +66,6 @@ export const formats: Record<Endpoint['format'], Format> = {
   raw: singly(({ envelope, body }) => ({ headers: envelopeHeaders(envelope), body })),
   'cloudevents-binary': singly(binaryEvent),
   'cloudevents-structured': singly(structuredEvent),
-  'cloudevents-batch': posting(100, eventBatch, readAnswer),
+  'cloudevents-batch': posting(largestBatch, eventBatch, readAnswer),
   soap: soapFormat,
 };

@@ -11,12 +11,12 @@ const failuresUntilNotice = 6;
 
 /**
  * Stores the pause before the next attempt, so that it holds on any gateway, and tells the member once that its
- * webhook keeps failing. An endpoint is not blamed for the one that it has replaced.
+ * webhook keeps failing or is gone. An endpoint is not blamed for the one that it has replaced.
  */
 export async function recordFailure(
   { database, log, view }: Core,
   { readerId, version, failures: before }: StoredWebhook,
-  { outcome, status, error = '', retryAfterMs }: Result,
+  { outcome, status, error = '', retryAfterMs, isGone = false }: Result,
   sequence: number,
 ): Promise<void> {
   const failures = before + 1;
@@ -25,12 +25,12 @@ export async function recordFailure(
   await database.transaction(async (sql) => {
     const [row] = await sql.query<{ since: Date }>(
       `UPDATE webhooks SET failures = $3, failing_since = coalesce(failing_since, now()),
-         retry_at = now() + $4 * interval '1 ms', retry_sequence = $5
+         retry_at = coalesce(now() + $4 * interval '1 ms', 'infinity'), retry_sequence = $5
        WHERE reader_id = $1 AND version = $2 RETURNING failing_since AS since`,
-      [readerId, version, failures, pauseMs, isForMessage ? sequence : null],
+      [readerId, version, failures, isGone ? null : pauseMs, isForMessage ? sequence : null],
     );
     const reader = view.reader(readerId);
-    if (!row || !reader || failures !== failuresUntilNotice) return;
+    if (!row || !reader || (failures !== failuresUntilNotice && !isGone)) return;
     const { channel, member } = addresseeOf(view, reader);
     log.warn('A webhook keeps failing', { channel, member, status });
     const body = { channel, failures, failingSince: row.since.toISOString(), error };

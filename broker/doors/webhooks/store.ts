@@ -12,6 +12,8 @@ export interface StoredWebhook {
   failingSince: Date | null;
   /** Null unless it is pausing after a failure. */
   retryAt: Date | null;
+  /** It is pausing until it is changed, and has no `retryAt`. */
+  isGone: boolean;
 }
 
 /** When the pause after a failure ends, or null; for a query that joins `webhooks` and `readers`. */
@@ -20,7 +22,8 @@ const pauseEnd = 'CASE WHEN coalesce(retry_sequence > settled_through, true) THE
 export async function findWebhook(sql: Sql, readerId: number): Promise<StoredWebhook | undefined> {
   const [webhook] = await sql.query<StoredWebhook>(
     `SELECT reader_id AS "readerId", version, profile, sealed_endpoint AS "sealedEndpoint", webhooks.failures,
-       failing_since AS "failingSince", CASE WHEN ${pauseEnd} > now() THEN retry_at END AS "retryAt"
+       failing_since AS "failingSince", isfinite(retry_at) IS FALSE AS "isGone",
+       CASE WHEN ${pauseEnd} > now() AND isfinite(retry_at) THEN retry_at END AS "retryAt"
      FROM webhooks JOIN readers ON id = reader_id WHERE reader_id = $1`,
     [readerId],
   );

@@ -4,6 +4,7 @@ import type { Range } from '../ranges.js';
 import { Count, Identifier, Input, Nullable, paging, Time } from './common.js';
 
 export const longestTimeoutSeconds = 300;
+export const largestBatch = 100;
 
 const Format = Type.Enum(
   ['raw', 'cloudevents-binary', 'cloudevents-structured', 'cloudevents-batch', 'soap'],
@@ -54,6 +55,13 @@ export const WebhookSettings = Input({
   timeoutSeconds: Type.Optional(
     Type.Number({ minimum: 0.1, maximum: longestTimeoutSeconds, description: '30 unless given' }),
   ),
+  maxBatch: Type.Optional(
+    Type.Integer({
+      minimum: 1,
+      maximum: largestBatch,
+      description: `The most events in a cloudevents-batch; ${largestBatch} unless given`,
+    }),
+  ),
   secret: Type.Optional(Secret),
   bearerToken: removable('Sent as Authorization: Bearer', 8 * KiB),
   login: Type.Optional(Nullable(Login)),
@@ -96,6 +104,7 @@ export const Webhook = Type.Object({
   url: Type.String(),
   format: Format,
   timeoutSeconds: Type.Number(),
+  maxBatch: Type.Optional(Count),
   hasBearerToken: Type.Boolean(),
   login: Type.Optional(Type.Object({ username: Type.String(), scheme: LoginScheme })),
   soap: Type.Optional(SoapSettings),
@@ -104,6 +113,7 @@ export const Webhook = Type.Object({
   failures: Type.Integer({ description: 'How many attempts in a row have not got through' }),
   failingSince: Nullable(Time),
   retryAt: Nullable(Time),
+  isGone: Type.Boolean({ description: 'It has answered 410, and is not called until it is set again' }),
   lastAttempt: Nullable(WebhookAttempt),
   secret: Type.Optional(Type.String({ description: 'Only in the answer to the call that generated it' })),
 });

@@ -4,6 +4,7 @@ import { envelopeOf } from '../../../bench/chaos/webhook-request.js';
 import { numerals } from '../../faults/scene.js';
 import { answer, type Call } from '../../support/endpoint.js';
 import { all, eventually } from '../../support/waiting.js';
+import { nextNotice } from '../feeds/samples.js';
 import { attemptsOf, untilDelivered, useWebhooks } from './scene.js';
 
 const { system, listen, subscribed, hooked } = useWebhooks();
@@ -250,4 +251,28 @@ test.concurrent('a request that hangs keeps neither those before it nor those be
   await reader.subscriptions.set(channel, reader.member, { paused: false });
   await untilDelivered(reader, channel);
   expect(endpoint.texts).toEqual(numerals(30));
+});
+
+test.concurrent(
+  'an endpoint that is gone keeps its backlog, and is not called until it is set again',
+  async () => {
+    const { owner, reader, channel, endpoint } = await hooked((call, index) =>
+      answer(call, index ? 204 : 410),
+    );
+    await reader.subscriptions.set(channel, reader.member, { maxAttempts: 1 });
+    await owner.send(channel, 'kept');
+    expect(await nextNotice(reader, 'quayside.webhook.failing')).toMatchObject({ channel, failures: 1 });
+    expect(await reader.webhooks.get(channel)).toMatchObject({ isGone: true, retryAt: null });
+    expect(await reader.webhooks.set(channel, {})).toMatchObject({ isGone: false });
+    await untilDelivered(reader, channel);
+    expect(endpoint.texts).toEqual(['kept', 'kept']);
+  },
+);
+
+test.concurrent('a batch has no more events than the endpoint has asked for', async () => {
+  const [{ owner, reader, channel }, endpoint] = await Promise.all([subscribed(), listen()]);
+  await Promise.all([1, 2, 3, 4, 5].map((number) => owner.send(channel, { number })));
+  await reader.webhooks.set(channel, { url: endpoint.url, format: 'cloudevents-batch', maxBatch: 2 });
+  await untilDelivered(reader, channel);
+  expect(endpoint.texts.map((text) => JSON.parse(text).length)).toEqual([2, 2, 1]);
 });
