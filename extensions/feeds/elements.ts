@@ -12,6 +12,8 @@ const namespaces = {
   dc: 'http://purl.org/dc/elements/1.1/',
 };
 
+const relationRegistry = 'http://www.iana.org/assignments/relation/';
+
 export function withRoot<Result>(document: FeedDocument, use: (root: XmlElement) => Result): Result {
   const parsed = parseXml(document.body, document.contentType);
   if ('errors' in parsed) {
@@ -36,6 +38,11 @@ export function textAt(element: XmlElement, ...paths: string[]): string | undefi
     if (text) return text;
   }
   return undefined;
+}
+
+/** An XPath condition on an Atom link. A registered relation may be written as a name or as an IRI. */
+export function hasRelation(...names: string[]): string {
+  return names.map((name) => `@rel="${name}" or @rel="${relationRegistry}${name}"`).join(' or ');
 }
 
 /** Leaves a reference as it is where there is no absolute base. */

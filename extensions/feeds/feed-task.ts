@@ -2,7 +2,16 @@ import { hash } from 'node:crypto';
 import type { XmlElement } from 'libxml2-wasm';
 import { invalid } from '../../sdk/protocol/errors.js';
 import { MiB } from '../../sdk/protocol/limits.js';
-import { baseOf, elementsAt, resolve, standalone, textAt, withRoot, written } from './elements.js';
+import {
+  baseOf,
+  elementsAt,
+  hasRelation,
+  resolve,
+  standalone,
+  textAt,
+  withRoot,
+  written,
+} from './elements.js';
 import { atomEntryType, type Feed, type FeedDocument, type FeedEntry, reading, rssItemType } from './jobs.js';
 
 const mostEntries = 10_000;
@@ -13,6 +22,12 @@ const formats = [
   { root: 'self::atom:feed', entries: 'atom:entry', contentType: atomEntryType },
   { root: 'self::rss[channel]', entries: 'channel/item', contentType: rssItemType },
   { root: 'self::rdf:RDF[rss:channel]', entries: 'rss:item', contentType: rssItemType },
+];
+
+/** In Atom, an entry that lacks one of these has its feed's. */
+const inheritable = [
+  { inFeed: 'atom:author', inEntry: '(.|atom:source)/atom:author' },
+  { inFeed: 'atom:rights', inEntry: 'atom:rights' },
 ];
 
 export default reading((document: FeedDocument) => withRoot(document, (root) => readFeed(root, document)));
@@ -31,15 +46,20 @@ function readFeed(root: XmlElement, { body, contentType, url }: FeedDocument): F
   if (elements.length > mostEntries)
     throw invalid('body', `must not have more than ${mostEntries} entries`, 'too_large');
 
-  const authors = elementsAt(root, 'atom:author').map((author) => standalone(author, undefined));
+  const bequests = inheritable.map(({ inFeed, inEntry }) => ({
+    inEntry,
+    xml: elementsAt(root, inFeed)
+      .map((element) => standalone(element, undefined))
+      .join(''),
+  }));
   let size = 0;
   const entries = oldestFirst(elements).map((element): FeedEntry => {
-    const entry = Buffer.from(withAuthors(element, standalone(element, url), authors));
+    const entry = Buffer.from(withInherited(element, standalone(element, url), bequests));
     if ((size += entry.length) > mostBytes)
       throw invalid('body', `must not have entries of more than ${mostBytes} bytes together`, 'too_large');
     return { ...labelsOf(element), contentType: format.contentType, body: entry };
   });
-  const [link] = elementsAt(root, '(.|channel)/atom:link[@rel="next" or @rel="prev-archive"][@href]');
+  const [link] = elementsAt(root, `(.|channel)/atom:link[${hasRelation('next', 'prev-archive')}][@href]`);
   const next = link && resolve(textAt(link, '@href') ?? '', baseOf(link, url));
   return { isEntry: false, entries, next };
 }
@@ -55,10 +75,16 @@ function labelsOf(entry: XmlElement): Omit<FeedEntry, 'contentType' | 'body'> {
   };
 }
 
-/** In Atom, an entry that names no author has its feed's. */
-function withAuthors(entry: XmlElement, text: string, authors: string[]): string {
-  if (authors.length === 0 || elementsAt(entry, '(.|atom:source)/atom:author').length > 0) return text;
-  return text.replace(/<\/[^<]+$/, (endTag) => authors.join('') + endTag);
+function withInherited(
+  entry: XmlElement,
+  text: string,
+  bequests: { inEntry: string; xml: string }[],
+): string {
+  const lacking = bequests.filter(
+    ({ inEntry, xml }) => xml !== '' && elementsAt(entry, inEntry).length === 0,
+  );
+  if (lacking.length === 0) return text;
+  return text.replace(/<\/[^<]+$/, (endTag) => lacking.map(({ xml }) => xml).join('') + endTag);
 }
 
 /** By date if all have one. Otherwise, and among equals, a feed lists the newest first unless its dates say not. */

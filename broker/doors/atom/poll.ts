@@ -57,32 +57,27 @@ export class Poll {
 
   /** Oldest first. If a whole page is new, more may have come than it holds, so the older pages are read too. */
   private async unseenFrom(first: Fetched, pages: number): Promise<FeedEntry[]> {
-    const seen = await this.seenOn(first);
-    let unseen = first.entries.filter((entry) => !seen.has(this.keyOf(entry)));
-    let next = seen.size === 0 ? first.next : undefined;
-    for (
-      let read = 1;
-      read < pages && next?.startsWith(`${new URL(this.feed.settings.url).origin}/`);
-      read++
-    ) {
+    const { url, ignoreUpdates } = this.feed.settings;
+    let { entries } = first;
+    let next = (await this.newestSeen(first)) < 0 ? first.next : undefined;
+    for (let read = 1; read < pages && next?.startsWith(`${new URL(url).origin}/`); read++) {
       const page = await fetchPage(this.services, this.feed, this.signal, next);
       if (!page) break;
-      const known = await this.seenOn(page);
       // What lies before an entry that was seen is from before the first poll, or has been forgotten.
-      const newest = page.entries.findLastIndex((entry) => known.has(this.keyOf(entry)));
-      unseen = [...page.entries.slice(newest + 1), ...unseen];
-      next = known.size === 0 ? page.next : undefined;
+      const newest = await this.newestSeen(page);
+      entries = [...page.entries.slice(newest + 1), ...entries];
+      next = newest < 0 ? page.next : undefined;
     }
-    return [...new Map(unseen.map((entry) => [this.keyOf(entry), entry])).values()];
+    const byKey = new Map(entries.map((entry) => [keyOf(entry, ignoreUpdates), entry]));
+    const seen = await seenAmong(this.services.database, this.feed.id, [...byKey.keys()]);
+    return [...byKey].flatMap(([key, entry]) => (seen.has(key) ? [] : [entry]));
   }
 
-  private seenOn({ entries }: Fetched): Promise<Set<string>> {
-    const keys = entries.map((entry) => this.keyOf(entry));
-    return seenAmong(this.services.database, this.feed.id, keys);
-  }
-
-  private keyOf(entry: FeedEntry): string {
-    return keyOf(entry, this.feed.settings.ignoreUpdates);
+  /** Its place, or -1. An update never counts as seen, since it moves an old entry ahead of new ones. */
+  private async newestSeen({ entries }: Fetched): Promise<number> {
+    const versions = entries.map((entry) => keyOf(entry));
+    const seen = await seenAmong(this.services.database, this.feed.id, versions);
+    return versions.findLastIndex((version) => seen.has(version));
   }
 
   private async publish(entries: FeedEntry[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { basic } from '../../http/client.js';
+import { issue } from '../../identity/authority.js';
 import { answer } from '../../support/endpoint.js';
 import { password, useSystem } from '../../support/system.js';
 import { eventually } from '../../support/waiting.js';
@@ -77,6 +78,39 @@ describe('a polled feed', () => {
     await poll();
     const contents = (await published()).map((message) => /type="text">(\w+)/.exec(message.text())![1]);
     expect(contents.join('')).toBe('abcdefg');
+  });
+
+  test.each([
+    ['behind an update that it ignores', 'next', [entry(1, 4)]],
+    ['by a relation that is written as an IRI', 'http://www.iana.org/assignments/relation/next', []],
+  ])('is followed to an older page %s', async (_how, rel, updates) => {
+    const { ids, poll, server, site, start } = await scene(system, atomFeed(entry(1)), {
+      ignoreUpdates: true,
+    });
+    await start();
+    server.handle = (call) =>
+      answer(call, 200, {}, call.request.url!.endsWith('older') ? atomFeed(entry(2, 2)) : site.document);
+    await poll(atomFeed(`<link rel="${rel}" href="?older"/>`, ...updates, entry(3, 3)));
+    expect(await ids()).toEqual(['1', '2', '3']);
+  });
+
+  test('is fetched over TLS, with its credentials, only from a server that can be trusted', async () => {
+    const { ids, poll, start } = await scene(system, '', { bearerToken: 'sesame' });
+    const authority = issue();
+    const serve = (names?: string) =>
+      startServer((call) => answer(call, 200, {}, atomFeed(entry(1))), issue({ by: authority, names }));
+    const [server, misnamed] = [await serve(), await serve('DNS:register.example')];
+    await start();
+    const at = ({ url }: { url: string }, caCertificate: string | null) =>
+      poll('', { url, caCertificate, bearerToken: 'sesame' });
+    expect((await at(server, null)).error).toMatch(/certificate/);
+    expect((await at(server, issue().cert)).error).toMatch(/certificate/);
+    expect((await at(misnamed, authority.cert)).error).toMatch(/does not match/);
+    expect([...server.calls, ...misnamed.calls]).toEqual([]);
+
+    expect(await at(server, authority.cert)).toMatchObject({ error: null, hasCaCertificate: true });
+    expect([await ids(), server.calls[0].headers.authorization]).toEqual([['1'], 'Bearer sesame']);
+    expect((await at(server, null)).error).toMatch(/certificate/);
   });
 
   test('is asked conditionally, with credentials that are sealed and stay with their server', async () => {
