@@ -1,6 +1,7 @@
 import type { Gateway } from '../../sdk/index.js';
 import { collect } from '../faults/scene.js';
 import { unique, useSystem } from '../support/system.js';
+import { eventually } from '../support/waiting.js';
 
 export function useRouterScene() {
   const system = useSystem();
@@ -22,7 +23,9 @@ export function useRouterScene() {
 
     /** Announces, and returns what then arrives in the service's mailbox. */
     async function start(service: Gateway, ...rules: Parameters<Gateway['router']['announce']>[1]['rules']) {
-      await service.router.announce(control, { rules });
+      const { id, status } = await service.router.announce(control, { rules });
+      // On a busy machine the answer can come before the verdict.
+      if (status === 'queued') await eventually(() => service.track(id));
       return collect(service, service.mailbox);
     }
     const send = (type: string | undefined, body: unknown = type ?? 'untyped', options = {}) =>

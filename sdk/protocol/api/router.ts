@@ -1,7 +1,8 @@
 import Type, { type Static } from 'typebox';
 import { Count, Identifier, Input, Name, Nullable, paging, Time } from './common.js';
 import { DryRun } from './extensions.js';
-import { body, Description } from './messages.js';
+import { body, Description, Sent } from './messages.js';
+import { Webhook, WebhookSettings } from './webhooks.js';
 
 export const routerLimits = {
   services: 1000,
@@ -43,6 +44,14 @@ export const Announcement = Input({
   ),
 });
 export type Announcement = Static<typeof Announcement>;
+
+/** An announcement as the gateway takes it in one call, which keeps `webhook` out of the message. */
+export const FullAnnouncement = Input({
+  ...Type.Omit(Announcement, ['reach']).properties,
+  webhook: Type.Optional(Nullable(WebhookSettings)),
+});
+
+export const AnnouncementSent = Type.Object({ ...Sent.properties, webhook: Type.Optional(Webhook) });
 
 export const RoutedService = Type.Object({
   service: Type.String(),
