@@ -18,6 +18,7 @@ import { CreateSequences1798850000000 } from './1798850000000-create-sequences.j
 import { CreateTransactions1798850000001 } from './1798850000001-create-transactions.js';
 import { CreateCredentials1798850000002 } from './1798850000002-create-credentials.js';
 import { CreateRestores1798850000003 } from './1798850000003-create-restores.js';
+import { AddFeedOffers1798851000005 } from './1798851000005-add-feed-offers.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -38,6 +39,7 @@ const migrations = [
   CreateTransactions1798850000001,
   CreateCredentials1798850000002,
   CreateRestores1798850000003,
+  AddFeedOffers1798851000005,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

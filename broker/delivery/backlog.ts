@@ -9,17 +9,25 @@ import type { Failure } from './cursor.js';
 import { isAddressedToSql } from './entitlement.js';
 import type { Part } from './non-deliveries.js';
 
-/** The unsettled messages of reader $1: journal entries, each with the ranges of it (`part`) that are open. */
-export const unsettled = `
+/** For a row of `readers`. One that has never been handed a message is not behind on what its feed has offered. */
+export const caughtUpThroughSql =
+  'greatest(settled_through, CASE WHEN handed_through < first_sequence THEN offered_through END)';
+
+const unsettledAfter = (through: string): string => `
   FROM readers,
-    LATERAL (SELECT int8multirange(int8range(0, settled_through, '[]')) + coalesce(
+    LATERAL (SELECT int8multirange(int8range(0, ${through}, '[]')) + coalesce(
       range_agg(int8range((range->>0)::bigint, (range->>1)::bigint, '[]')), '{}') AS ranges
       FROM json_array_elements(settled_above) AS range) AS settled,
     LATERAL (SELECT * FROM journal WHERE channel_id = readers.channel_id
-      AND sequence > settled_through - ${longestEntry} AND sequence + count - 1 > settled_through
+      AND sequence > ${through} - ${longestEntry} AND sequence + count - 1 > ${through}
       ORDER BY sequence) AS journal,
     unnest(int8multirange(int8range(journal.sequence, journal.sequence + journal.count)) - settled.ranges) AS part
   WHERE readers.id = $1 AND ${isAddressedToSql}`;
+
+/** The unsettled messages of reader $1: journal entries, each with the ranges of it (`part`) that are open. */
+export const unsettled = unsettledAfter('settled_through');
+/** Those of them that it is behind on. */
+export const awaited = unsettledAfter(caughtUpThroughSql);
 
 const fromMembers = `AND journal.sender_id <> (SELECT id FROM members WHERE key = '${noticeSender}' AND ended_at IS NULL)`;
 
@@ -27,9 +35,10 @@ export async function countUnsettled(
   sql: Sql,
   readerId: number,
   notices: 'with notices' | 'without notices',
+  among = unsettled,
 ): Promise<number> {
   const rows = await sql.query<{ count: number }>(
-    `SELECT coalesce(sum(upper(part) - lower(part)), 0)::bigint AS count ${unsettled}
+    `SELECT coalesce(sum(upper(part) - lower(part)), 0)::bigint AS count ${among}
      ${notices === 'with notices' ? '' : fromMembers}`,
     [readerId],
   );
@@ -64,14 +73,19 @@ export interface OpenPart extends Part {
 }
 
 /** The oldest parts of a reader's backlog. `failure` is that of a part's first message. */
-export async function oldestUnsettled(sql: Sql, readerId: number, limit: number): Promise<OpenPart[]> {
+export async function oldestUnsettled(
+  sql: Sql,
+  readerId: number,
+  limit: number,
+  among = unsettled,
+): Promise<OpenPart[]> {
   const rows = await selectEntries<
     Pick<OpenPart, 'ageSeconds' | 'failure'> & { first: number; last: number }
   >(
     sql,
     `SELECT ${entryColumns}, lower(part) AS first, upper(part) - 1 AS last, failures->(lower(part)::text) AS failure,
        floor(extract(epoch FROM now() - recorded_at))::integer AS "ageSeconds"
-     ${unsettled} LIMIT $2`,
+     ${among} LIMIT $2`,
     [readerId, limit],
   );
   return rows.map(({ first, last, ageSeconds, failure, ...entry }) => {
@@ -89,12 +103,12 @@ export function firstIdOf({ of, range }: Part): string {
 }
 
 export async function describeBacklog(sql: Sql, channel: Channel, readerId: number | null): Promise<Backlog> {
-  const [oldest] = readerId === null ? [] : await oldestUnsettled(sql, readerId, 1);
+  const [oldest] = readerId === null ? [] : await oldestUnsettled(sql, readerId, 1, awaited);
   if (!oldest || readerId === null)
     return { messages: 0, oldestAgeSeconds: null, stalled: false, blocking: null };
   const { ageSeconds, failure, range } = oldest;
   return {
-    messages: await countUnsettled(sql, readerId, 'with notices'),
+    messages: await countUnsettled(sql, readerId, 'with notices', awaited),
     oldestAgeSeconds: Math.max(0, ageSeconds),
     stalled: ageSeconds >= channel.stallAfterSeconds,
     blocking: {

@@ -1,7 +1,7 @@
 import { filteringOf } from '../../admin-service/registry/filters.js';
 import { moderatorsOf } from '../../admin-service/registry/rights.js';
 import type { Core } from '../core.js';
-import { describeBacklog } from '../delivery/backlog.js';
+import { caughtUpThroughSql, describeBacklog } from '../delivery/backlog.js';
 import { isAddressedToSql } from '../delivery/entitlement.js';
 import { addresseeOf } from '../delivery/non-deliveries.js';
 import { awaitScreening } from '../delivery/screening.js';
@@ -44,8 +44,8 @@ export async function remindOfHeld({ database }: Core): Promise<void> {
 export const oldestPerReaderSql = `
   readers JOIN channel_heads AS head USING (channel_id) JOIN channels ON channels.id = channel_id,
   LATERAL (SELECT recorded_at FROM journal WHERE journal.channel_id = readers.channel_id
-    AND sequence > settled_through - ${longestEntry} AND sequence + count - 1 > settled_through AND ${isAddressedToSql}
-    ORDER BY sequence LIMIT 1) AS oldest
+    AND sequence > ${caughtUpThroughSql} - ${longestEntry} AND sequence + count - 1 > ${caughtUpThroughSql}
+    AND ${isAddressedToSql} ORDER BY sequence LIMIT 1) AS oldest
   WHERE readers.ended_at IS NULL AND head.last_sequence > settled_through`;
 
 /**

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import { Webhook } from 'standardwebhooks';
 import { collect, expectArrival, noticesOfType, numerals } from '../faults/scene.js';
-import { HttpClient } from '../http/client.js';
+import { expectProblem, HttpClient } from '../http/client.js';
 import { password } from '../support/system.js';
 import { answer, useEndpoints } from '../support/endpoint.js';
 import { all, eventually } from '../support/waiting.js';
@@ -173,6 +174,42 @@ test('a service that announces a webhook gets its messages there, and answers in
   expect(await all(owner.router.services(channel))).toMatchObject([{ reach: 'webhook', hasWebhook: true }]);
   expect((await consumer.request(channel, 'ping', { timeoutMs: 20_000 })).text()).toBe('pong');
   expect(endpoint.texts).toEqual(['claim', 'ping']);
+});
+
+test('one call announces rules and a webhook, whose secrets get into no message or record', async () => {
+  const { owner, services, channel, control, send } = await routerWith([{ types: ['claim'] }]);
+  for (const extension of ['history', 'audit']) await owner.extensions.enable(control, extension, {});
+  await owner.subscriptions.set(control, owner.member);
+  const endpoint = await startEndpoint();
+  const service = await new HttpClient(system.url).as(services[0].member, password);
+  const announce = (json: object, to = control) =>
+    service.call('POST', `/v1/channels/${to}/announcements`, {
+      json: { rules: [{ type: 'claim' }], ...json },
+    });
+  const webhook = { url: endpoint.url, bearerToken: 'sesame' };
+
+  expectProblem(await announce({ webhook }, channel), 403, 'may not write');
+  expectProblem(await announce({ webhook }, `@${owner.member}`), 404, 'is not the control channel');
+  expectProblem(await announce({ webhook: { url: 'ftp://example.org' } }), 400, 'url');
+  expectProblem(await announce({ webhook, rules: [{ type: 'other' }] }), 422, 'beyond');
+  expect(await all(owner.router.services(channel))).toEqual([]);
+  expectProblem(await service.call('GET', '/v1/mailbox/webhook'), 404, 'no webhook');
+
+  const { status, json } = await announce({ webhook });
+  expect([status, json.status]).toEqual([201, 'published']);
+  await send('claim');
+  const { body, headers } = await endpoint.call(1);
+  new Webhook(json.webhook.secret).verify(body, headers, { jsonParse: false });
+  expect(headers.authorization).toBe('Bearer sesame');
+  expect((await announce({ webhook })).json.webhook.secret).toBeUndefined();
+  const announced = { rules: [{ type: 'claim' }], reach: 'webhook' };
+  expect((await all(owner.history.list(control))).map((past) => past.json())).toEqual([announced, announced]);
+  const actions = JSON.stringify(await all(system.admin.audit.actions()));
+  expect(actions).toContain('"announce"');
+  expect(actions).not.toMatch(/sesame|whsec_/);
+
+  await announce({ webhook: null });
+  expect(await all(owner.router.services(channel))).toMatchObject([{ reach: 'mailbox', hasWebhook: false }]);
 });
 
 test('a service announces and receives, and the owner redrives, over plain HTTP', async () => {

@@ -5,19 +5,19 @@ import { describeMessage } from '../../../sdk/protocol/envelope.js';
 import type { Range } from '../../../sdk/protocol/ranges.js';
 import type { Core } from '../../core.js';
 import type { HistoryAccess } from '../../delivery/entitlement.js';
-import { rangeOf, readPage } from '../../history/reading.js';
+import { readPage } from '../../history/reading.js';
 import type { FeedPage, PageEntry } from './document.js';
 
 /** Its links are relative, and so are right under whatever name and path a proxy gives the gateway. */
 export async function loadFeedPage(
   core: Core,
   access: HistoryAccess,
+  [first, last]: Range,
   query: FeedQuery,
   hasTrailingSlash: boolean,
 ): Promise<FeedPage> {
   const { before = Infinity, limit = 50 } = query;
   const channel = core.view.channel(access.channelId);
-  const [first, last] = await rangeOf(core.database, access, {});
   const range: Range = [first, Math.min(last, before - 1)];
   const { messages, through } = await readPage(core, access, range, limit, 'newest first');
   const entries = messages.map(({ batch, index, body, publishedAt }): PageEntry => {

@@ -9,7 +9,7 @@ import { loadPage } from '../../../platform/paging.js';
 import { Identifier, Input, type Page, PageOf, Paging, Text } from '../../../sdk/protocol/api/common.js';
 import * as api from '../../../sdk/protocol/api/messages.js';
 import { invalid, QuaysideError } from '../../../sdk/protocol/errors.js';
-import { firstIdOf, oldestUnsettled } from '../../delivery/backlog.js';
+import { awaited, firstIdOf, oldestUnsettled } from '../../delivery/backlog.js';
 import {
   discard,
   findDeadLetter,
@@ -72,7 +72,7 @@ export function deadLetterRoutes(services: DoorServices): Route[] {
       },
       async ({ caller, params, body: { reason = `${caller.name} set the message aside`, ...body } }) => {
         const { readerId } = readerAt(caller, params);
-        const [oldest] = await oldestUnsettled(database, readerId, 1);
+        const [oldest] = await oldestUnsettled(database, readerId, 1, awaited);
         const id = oldest && firstIdOf(oldest);
         const isMeant = oldest !== undefined && (body.id ?? id) === id;
         if (

@@ -2,8 +2,10 @@ import { hash } from 'node:crypto';
 import { atomType } from '../../../extensions/feeds/jobs.js';
 import { route, type Route } from '../../../platform/http/route.js';
 import { FeedQuery } from '../../../sdk/protocol/api/feeds.js';
+import { rangeOf } from '../../history/reading.js';
 import { writeFeed } from '../atom/document.js';
 import { unwrapEntries } from '../atom/entries.js';
+import { noteOffer } from '../atom/offers.js';
 import { loadFeedPage } from '../atom/page.js';
 import type { DoorServices } from '../services.js';
 import { openHistory } from './history.js';
@@ -25,7 +27,11 @@ export function feedRoutes(services: DoorServices): Route[] {
       },
       async ({ caller, params, query, request, response }) => {
         const { access } = await openHistory(services, caller, params.channel);
-        const feed = writeFeed(await loadFeedPage(services, access, query, request.path.endsWith('/')));
+        const history = await rangeOf(services.database, access, {});
+        const feed = writeFeed(
+          await loadFeedPage(services, access, history, query, request.path.endsWith('/')),
+        );
+        if (query.before === undefined) await noteOffer(services, access.readerId, history);
         // Of the page itself, so that it tells nothing about what the reader may not see.
         const tag = `"${hash('sha256', feed, 'base64url')}"`;
         response.set({ etag: tag, 'cache-control': 'private, no-cache', vary: 'authorization' });

@@ -1,5 +1,6 @@
 import type { Route } from '../../../platform/http/route.js';
 import type { DoorServices } from '../services.js';
+import { announcementRoutes } from './announcements.js';
 import { attachmentRoutes } from './attachments.js';
 import { deadLetterRoutes } from './dead-letters.js';
 import { dryRunRoutes } from './dry-run.js';
@@ -27,6 +28,7 @@ export function messageRoutes(services: DoorServices): Route[] {
     historyRoutes,
     dryRunRoutes,
     webhookRoutes,
+    announcementRoutes,
     feedRoutes,
     polledFeedRoutes,
     replyRoutes,

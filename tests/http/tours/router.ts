@@ -7,9 +7,10 @@ export async function tourRouter({ call, params, scene: { sender: owner } }: Tou
   await owner.call('PUT', `/v1/channels/${params.channel}/extensions/router`, {
     json: { control, services: { sender: {} } },
   });
-  await owner.call('POST', `/v1/channels/${control}/messages`, {
-    json: { rules: [{ type: 'ask' }, { type: 'tell', when: 'message.size > 0' }] },
-  });
+  const routed = params.channel;
+  params.channel = control;
+  await call(owner, 'announce', { rules: [{ type: 'ask' }, { type: 'tell', when: 'message.size > 0' }] });
+  params.channel = routed;
   const sent = await call(owner, 'send', undefined, { body: 'May I?', headers: { 'quayside-type': 'ask' } });
   params.id = sent.id;
   await call(owner, 'explainRouting', { type: 'ask' });

@@ -106,6 +106,16 @@ export const extensionRules: Rules = {
       return { params: { channel: 'process', correlationId: 'case-18' } };
     },
   }),
+  announce: {
+    who: ['writer', 'owner'],
+    async call(world) {
+      await once('announcements', async () => {
+        const control = await world.channel('announcements', {}, 'none');
+        await world.channel(undefined, { router: { control, services: { writer: {}, owner: {} } } });
+      });
+      return { params: { channel: 'announcements' }, json: { rules: [] } };
+    },
+  },
   listRoutedServices: { who: ['reader', ...overseers], call: routerChannel },
   explainRouting: { who: ['reader', ...managers], call: routerChannel },
   ...each('searchRoutings listRouterDeadLetters', { who: overseers, call: unrouted }),

@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { XmlDocument } from 'libxml2-wasm';
 import { expectProblem, HttpClient } from '../../http/client.js';
 import { unique, useSystem } from '../../support/system.js';
+import { eventually } from '../../support/waiting.js';
 import { atom, atomFeed, entry, parseFeed, rssFeed, topic } from './samples.js';
 
 const system = useSystem();
@@ -153,7 +154,78 @@ describe("a channel's feed", () => {
   });
 });
 
+describe('a subscriber that reads the feed', () => {
+  async function feedReader() {
+    const made = await scene();
+    const { http, name, path, publisher, reader } = made;
+    const receive = async () =>
+      (await http(reader).call('POST', `${path}/receive`, { json: { waitSeconds: 5 } })).json.messages;
+    return {
+      ...made,
+      receive,
+      send: (text: string) => publisher.send(name, text),
+      backlog: async () => (await reader.subscriptions.status(name, reader.member)).backlog,
+      outlive: () =>
+        system.query(`UPDATE journal SET recorded_at = now() - interval '31 days'
+          WHERE channel_id = (SELECT id FROM channels WHERE name = '${name}')`),
+    };
+  }
+
+  test('is behind only by what the feed has yet to offer, and can still receive the rest', async () => {
+    const { backlog, read, receive, send } = await feedReader();
+    await send('offered');
+    await read();
+    const { id } = await send('new');
+    expect(await backlog()).toMatchObject({ messages: 1, blocking: { id } });
+    expect(await receive()).toMatchObject([{ body: 'offered', redelivered: false }, { body: 'new' }]);
+    await read();
+    expect(await backlog()).toMatchObject({ messages: 2 });
+  });
+
+  test('is rid of what it was offered once that has left the history', async () => {
+    const { backlog, outlive, publisher, read, receive, send } = await feedReader();
+    const { id } = await send('offered');
+    await read();
+    await outlive();
+    expect(await backlog()).toMatchObject({ messages: 0, stalled: false });
+    await send('new');
+    await read();
+    await eventually(async () =>
+      expect((await publisher.track(id)).recipients).toMatchObject([{ status: 'filtered' }]),
+    );
+    expect(await receive()).toMatchObject([{ body: 'new' }]);
+  });
+
+  test('keeps what left the history before it was offered', async () => {
+    const { backlog, outlive, read, receive, send } = await feedReader();
+    await send('missed');
+    await outlive();
+    await read();
+    await read();
+    expect(await backlog()).toMatchObject({ messages: 1, stalled: true });
+    expect(await receive()).toMatchObject([{ body: 'missed' }]);
+  });
+});
+
 describe('posting', () => {
+  test("a feed gives an entry its rights, and an item's permanent guid is its link", async () => {
+    const { name, published, publisher, read } = await scene();
+    await publisher.feeds.post(
+      name,
+      atomFeed('<rights>Crown</rights>', entry(2, 2, '<rights>Own</rights>'), entry(1)),
+    );
+    const rights = (await published()).map(({ body }) => textsAt(body, '/a:entry/a:rights'));
+    expect(rights).toEqual([['Crown'], ['Own']]);
+    await publisher.feeds.post(
+      name,
+      rssFeed('<guid>https://example.org/4</guid>', '<guid isPermaLink="false">https://example.org/3</guid>'),
+    );
+    expect(textsAt((await read()).bytes, '//a:entry[position() < 3]/a:link/@href')).toEqual([
+      'https://example.org/4',
+      'feed?before=4&limit=1',
+    ]);
+  });
+
   test('an entry publishes its bytes once, and again when it is updated', async () => {
     const { http, path, published, publisher } = await scene();
     const post = async (body: string) =>
