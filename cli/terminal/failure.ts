@@ -46,9 +46,12 @@ const kinds: Partial<Record<ErrorCode, FailureKind>> = {
   timeout: 'unavailable',
 };
 
-const advice: Partial<Record<ErrorCode, string>> = {
-  unavailable: 'Check that the gateway is running and can be reached, and try again.',
-};
+function adviceOn({ code, message }: QuaysideError): string[] {
+  if (code !== 'unavailable') return [];
+  return message.includes('certificate')
+    ? ["If a private authority issued the gateway's certificate, set QUAYSIDE_CA to its file."]
+    : ['Check that the gateway is running and can be reached, and try again.'];
+}
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof Failure) return error;
@@ -57,7 +60,7 @@ export function failureOf(error: unknown): Failure {
   const kind = error.retryable ? 'unavailable' : (kinds[error.code] ?? 'failed');
   const { rejectedBy } = error.details;
   const message = error.message.replace('use force=true', 'add --force');
-  const notes = particulars.concat(advice[error.code] ?? []);
+  const notes = particulars.concat(adviceOn(error));
   return new Failure(kind, rejectedBy ? `Rejected by ${rejectedBy}: ${message}` : message, notes);
 }
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { CommandWithIds } from '../../cli/terminal/command.js';
 import { connect, generateKeys } from '../../sdk/index.js';
+import { issue } from '../identity/authority.js';
 import { ifInstalled } from '../support/installed.js';
 import { password, unique, useSystem } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
@@ -70,6 +71,30 @@ describe('logging in', () => {
     const [{ id }] = await withKey.json('credentials');
     await ownerShell.ok('credentials revoke', id);
     expect(await withKey.run('whoami')).toMatchObject({ code: 3 });
+  });
+
+  test('a client certificate serves as the login, at a gateway that a private authority vouches for', async () => {
+    const authority = issue();
+    const [server, client] = [issue({ by: authority }), issue({ by: authority })];
+    const file = (content: string) => ownerShell.write(unique('pem'), content);
+    const { url } = await system.addGateway({
+      QUAYSIDE_TLS_CERT: file(server.cert),
+      QUAYSIDE_TLS_KEY: file(server.key),
+      QUAYSIDE_TLS_CLIENT_CA: file(authority.cert),
+    });
+    expect(
+      await ownerShell.run('credentials add-certificate office', file(client.cert + client.key)),
+    ).toMatchObject(failure(2, 'private key'));
+    await ownerShell.ok('credentials add-certificate office', file(client.cert));
+    const certified = {
+      QUAYSIDE_URL: url,
+      QUAYSIDE_CLIENT_CERT: file(client.cert),
+      QUAYSIDE_CLIENT_KEY: file(client.key),
+    };
+    expect(await new Shell(certified).run('whoami')).toMatchObject(failure(6, 'QUAYSIDE_CA'));
+    const trusting = new Shell({ ...certified, QUAYSIDE_CA: file(authority.cert) });
+    expect(await trusting.json('whoami')).toMatchObject({ name: owner.member });
+    await system.gateways.pop()!.stop();
   });
 });
 

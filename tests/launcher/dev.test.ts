@@ -65,10 +65,12 @@ function setting(data: string, name: string): string {
     const password = `it's a "$given" password`;
     const first = await startDev(data, {
       QUAYSIDE_ADMIN_PASSWORD: password,
+      QUAYSIDE_TOKEN: 'for client commands',
       QUAYSIDE_AMQP_URL: 'not to be used',
       QUAYSIDE_DATABASE_URL: 'not to be used',
     });
     const secretKey = setting(data, 'QUAYSIDE_SECRET_KEY');
+    expect(readFileSync(join(data, 'env'), 'utf8')).not.toContain('QUAYSIDE_TOKEN');
     expect(secretKey.length).toBeGreaterThanOrEqual(32);
     expect(statSync(join(data, 'env')).mode & 0o777).toBe(0o600);
     expect(first.run.output).toContain(
