@@ -92,6 +92,11 @@ ifInstalled('chromium')('the console', () => {
     }
     await Promise.all([inspect(desk), inspect(phone)]);
     expect(flaws).toEqual([]);
+
+    await desk.main.evaluate((main) => main.append(document.createElement('input')));
+    expect(await desk.flaws()).toEqual(['#/channels label: <input>']);
+    await desk.page.reload();
+    await see(desk.main, 'permits');
   });
 
   test('shows bodies as text, laid out but unaltered, and only downloads attachments', async () => {
