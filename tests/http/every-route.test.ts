@@ -99,8 +99,12 @@ describe('every route of the OpenAPI document', () => {
   test('takes a cursor far beyond the end of a list for no fault of its own', () =>
     expectOfEveryRoute((operation) => {
       if (!operation.parameters.some(({ name }) => name === 'after')) return [];
+      // This list runs backwards, so such a cursor lies before its start.
+      const isBackwards = operation.operationId === 'findMessages';
       const isRight = (answer: Answer) =>
-        answer.json.items?.length === 0 || names('after')(answer) || isProblem(answer, [403, 404]);
+        (isBackwards ? answer.status === 200 : answer.json.items?.length === 0) ||
+        names('after')(answer) ||
+        isProblem(answer, [403, 404]);
       return [2 ** 31, Number.MAX_SAFE_INTEGER].map((after) => [{ query: `after=${after}` }, isRight]);
     }));
 
