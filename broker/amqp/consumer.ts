@@ -26,7 +26,11 @@ export class Consumer {
 
   /** Whether nothing more can arrive until something is acknowledged. */
   get isFull(): boolean {
-    return this.unacknowledged >= prefetch;
+    return this.room <= 0;
+  }
+
+  get room(): number {
+    return prefetch - this.unacknowledged;
   }
 
   async start(queue: Queue): Promise<void> {

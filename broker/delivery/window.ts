@@ -72,8 +72,8 @@ export class Window implements Taker {
   }
 
   get isPrompt(): boolean {
-    const oldest = this.unacknowledged[0] ?? this.ahead[0];
-    return !this.hasGap && (!oldest || performance.now() - oldest.since < patienceMs);
+    const since = Math.min(this.unacknowledged[0]?.since ?? Infinity, this.ahead[0]?.since ?? Infinity);
+    return !this.hasGap && performance.now() - since < patienceMs;
   }
 
   take({ range, batches, weight }: Numbered, acknowledge: () => void): void {
@@ -108,6 +108,7 @@ export class Window implements Taker {
     for (const { parcel, rest } of parcels) {
       if (rest.length > 0)
         await park(this.core.database, this.reader.readerId, parcel.range, encodeParcel(null, rest));
+      if (this.isClosed) return true;
       this.unacknowledged = this.unacknowledged.filter((other) => other !== parcel);
       parcel.acknowledge();
     }

@@ -34,6 +34,11 @@ export class Inlet {
     return this.incoming.length > 0;
   }
 
+  /** Whether the owner queue will soon keep parcels back, unless some are acknowledged. */
+  get isCrowded(): boolean {
+    return (this.consumer?.room ?? Infinity) < 8;
+  }
+
   async open(): Promise<void> {
     const { rabbit } = this.core;
     this.watching = setInterval(() => this.watch(), tickMs).unref();

@@ -1,4 +1,3 @@
-import pg from 'pg';
 import type { Sql } from '../../platform/database.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Lease } from '../cluster/lease.js';
@@ -19,6 +18,8 @@ export interface JournalWrite {
 const mostAlone = 2;
 /** One channel's lock must not hold up the others in a shared statement. */
 const sharedLockWait = '50ms';
+/** SQLSTATEs after which nothing was committed: a lost lease or version, a lock, or faulty data. */
+const refusals = /^(QL|55P03|40P01|2[123])/;
 
 // PostgreSQL runs the closing SELECT first, so the locks are held before anything is written.
 const journalSql = `
@@ -63,15 +64,10 @@ export class JournalWriter {
       await this.flush();
       return true;
     } catch (error) {
-      if (error instanceof pg.DatabaseError && isRolledBack(error)) return false;
+      if (refusals.test((error as { code?: string }).code ?? '')) return false;
       throw error;
     }
   }
-}
-
-/** After a lost connection or a shutdown, the commit may have happened all the same. */
-function isRolledBack({ code = '' }: pg.DatabaseError): boolean {
-  return !/^(08|57P)/.test(code);
 }
 
 export async function writeJournal(sql: Sql, writes: JournalWrite[], lockWait = '0'): Promise<void> {

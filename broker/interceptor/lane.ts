@@ -23,8 +23,6 @@ const idleMs = 60_000;
 const storeConfirmsAfterMs = 5;
 /** How long after the owner queue has been read to its end a missing parcel is given up. */
 const inheritanceMs = 3000;
-/** With more parcels waiting for their readers, the owner queue's prefetch would soon make senders wait too. */
-const mostAwaited = 32;
 
 /** Runs an interceptor between one owner queue and the fan-out exchanges of its channels. */
 export class Lane implements Resident<Lane['calls']> {
@@ -196,7 +194,8 @@ export class Lane implements Resident<Lane['calls']> {
       if (judgements.length > 0) this.report(parcel.label, judgements).catch(ignore);
     }
     this.acknowledgeConfirmed();
-    if (this.unacknowledged.length > mostAwaited) this.shortcut.giveUpAll();
+    // Senders must not wait for readers.
+    if (this.inlet?.isCrowded) this.shortcut.giveUpAll();
     // Prefetch does not hold pending rows back, so this does.
     if (round.due.rows) await confirms;
     this.expectDue(round.due);

@@ -47,14 +47,15 @@ export class Shortcut {
     const awaited = this.awaited.get(channelId) ?? new Map<Outcomes, NodeJS.Timeout>();
     const timer = setTimeout(() => this.giveUp(channelId), patienceMs).unref();
     this.awaited.set(channelId, awaited.set(outcomes, timer));
-    let outstanding = readers.length;
-    const acknowledge = (): void => {
-      if (--outstanding > 0 || !awaited.delete(outcomes)) return;
+    const outstanding = new Set(readers);
+    const acknowledge = (reader: (typeof readers)[number]): void => {
+      outstanding.delete(reader);
+      if (outstanding.size > 0 || !awaited.delete(outcomes)) return;
       clearTimeout(timer);
       if (awaited.size === 0) this.awaited.delete(channelId);
       outcomes.settled();
     };
-    for (const { readerId } of readers) this.takers.get(readerId)?.take(parcel, acknowledge);
+    for (const reader of readers) this.takers.get(reader.readerId)?.take(parcel, () => acknowledge(reader));
     return true;
   }
 

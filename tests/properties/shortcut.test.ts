@@ -39,6 +39,8 @@ test('a parcel ends once: settled by every reader, or else queued, in order', ()
         else {
           const [[sequence, acknowledge] = []] = unsettled[step];
           unsettled[step].delete(sequence);
+          // A window may acknowledge a parcel twice.
+          acknowledge?.();
           acknowledge?.();
         }
       }
