@@ -15,7 +15,7 @@ import { checkContentType, checkField, checkHeader, type Header } from './header
 
 /** `header` fits the options of the SDK's `send`. */
 export interface EventMessage {
-  header: Header;
+  header: Omit<Header, 'attachments'>;
   body: Buffer;
 }
 
