@@ -141,7 +141,13 @@ function Collection(props: FieldProps & { of: Schema; isKeyed?: boolean }): VNod
         );
       })}
       {entries.length < (schema.maxItems ?? Infinity) && (
-        <button type="button" class="quiet" aria-label={`Add an entry to ${label.toLowerCase()}`} onClick={add}>Add an entry
+        <button
+          type="button"
+          class="quiet"
+          aria-label={`Add an entry to ${label.toLowerCase()}`}
+          onClick={add}
+        >
+          Add an entry
         </button>
       )}
     </Group>

@@ -26,7 +26,11 @@ export function AuditPage(): VNode {
   return (
     <Page
       title="Audit log"
-      hint={<>Records are chained and signed. Check an export with <code>quayside audit verify</code>.</>}
+      hint={
+        <>
+          Records are chained and signed. Check an export with <code>quayside audit verify</code>.
+        </>
+      }
     >
       <Tabs
         tabs={{

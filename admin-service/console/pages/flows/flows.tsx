@@ -34,8 +34,9 @@ function Flows({ query }: { query: Query }): VNode {
   const list = ({ total, members }: Parties): string =>
     members.join(', ') + (total > members.length ? ` and ${number(total - members.length)} more` : '');
   // Three columns do not fit, so the style sheet hides the picture.
-const isNarrow = matchMedia('(width < 44rem)').matches;
-return (<Paged<Flow>
+  const isNarrow = matchMedia('(width < 44rem)').matches;
+  return (
+    <Paged<Flow>
       path={withQuery('/v1/overview/flows', query)}
       limit={12}
       empty={
