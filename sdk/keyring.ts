@@ -1,20 +1,21 @@
-import { createHmac, generateKeyPair, type JsonWebKey, KeyObject } from 'node:crypto';
+import { createHmac, generateKeyPair, KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
+import type { JWK } from 'jose';
 import { invalid } from './protocol/errors.js';
 import { describeKey, importKey, parseKeyText, type ReadKey } from './protocol/keys.js';
 
 /** A JWK or a JWK set, the text or bytes of a file with one of those or with PEM, a KeyObject; or a list of them. */
-export type KeySource = string | Uint8Array | KeyObject | JsonWebKey | KeySet | readonly KeySource[];
+export type KeySource = string | Uint8Array | KeyObject | JWK | KeySet | readonly KeySource[];
 
 export interface KeySet {
-  keys: JsonWebKey[];
+  keys: JWK[];
 }
 
 export type GivenKey = ReadKey & { key: KeyObject };
 
 /** A private key for signing and one for encryption, both P-256, as a JWK set. Keep it secret, and keep a copy. */
 export async function generateKeys(): Promise<KeySet> {
-  const generate = async (use: 'sig' | 'enc'): Promise<JsonWebKey> => {
+  const generate = async (use: 'sig' | 'enc'): Promise<JWK> => {
     const { privateKey } = await promisify(generateKeyPair)('ec', { namedCurve: 'P-256' });
     const { id } = await describeKey(privateKey, {});
     return { ...privateKey.export({ format: 'jwk' }), use, kid: id };
