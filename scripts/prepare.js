@@ -88,7 +88,10 @@ function buildConsole() {
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 checkNode();
 if (!dependenciesAreCurrent()) {
-  run('Installing dependencies.', 'npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
+  // The native modules ship prebuilt, and npm would run this very file as the script "prepare".
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  // Under `npm pack --dry-run` or `npm install --global`, npm hands those settings down.
+  run('Installing dependencies.', 'npm', ['ci', ...flags, '--no-dry-run', '--no-global']);
 }
 buildGateway();
 buildConsole();
