@@ -2,21 +2,16 @@ import { type Batch, sequencesOf, sliceSequences, sum } from '../../sdk/protocol
 import { MiB } from '../../sdk/protocol/limits.js';
 import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
-import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Arrival, Consumer } from '../amqp/consumer.js';
 import type { Core } from '../core.js';
 import { type Numbered, patienceMs, type Taker } from '../interceptor/shortcut.js';
 import type { Cursor } from './cursor.js';
-import { findStored, lastParked, park } from './parking.js';
+import { Gaps, type Unacknowledged } from './gaps.js';
+import { park } from './parking.js';
 import type { Publication } from './shared-parcels.js';
 
-/** A missing parcel gets this long to turn up, in case RabbitMQ only gave it back out of order. */
-const gapMs = 3000;
 /** Stored parcels are not held back by prefetch, so they are loaded only up to this size. */
 const refillBytes = 4 * MiB;
-
-/** A parcel that has come, from the reader's queue or by the shortcut, and is not acknowledged yet. */
-type Held = Numbered & Pick<Arrival, 'acknowledge'> & { since: number };
 
 export interface WindowEvents {
   decode(bytes: Buffer): Publication;
@@ -37,17 +32,12 @@ export class Window implements Taker {
   next: number;
   isClosed = false;
   private consumer: Consumer | undefined;
-  private unacknowledged: Held[] = [];
+  private unacknowledged: Unacknowledged[] = [];
   /** Batches that hold on to nothing but their own bodies. */
   private readonly shelved = new WeakSet<Batch>();
-  private early: (Held & Publication)[] = [];
+  private readonly gaps: Gaps;
   /** Came by the shortcut, before parcels that are still on their way through the queue. */
-  private readonly ahead: Held[] = [];
-  private owedThrough = 0;
-  private parkedThrough = 0;
-  private gap: { at: number; since: number } | undefined;
-  private recheck: NodeJS.Timeout | undefined;
-  private readonly mendOnce = coalesce(() => this.closeGaps());
+  private readonly ahead: Unacknowledged[] = [];
 
   constructor(
     private readonly core: Core,
@@ -56,6 +46,7 @@ export class Window implements Taker {
     private readonly events: WindowEvents,
   ) {
     this.next = cursor.settled.through + 1;
+    this.gaps = new Gaps(core.database, this);
     this.open().catch((error: unknown) => this.close(error));
   }
 
@@ -66,9 +57,11 @@ export class Window implements Taker {
 
   /** Whether it knows of messages that it has yet to load, and is seeing to them. */
   get hasGap(): boolean {
-    return (
-      !this.isClosed && (this.early.length > 0 || this.next <= Math.max(this.owedThrough, this.parkedThrough))
-    );
+    return this.gaps.exist;
+  }
+
+  get hasRoom(): boolean {
+    return bytesOf(this.batches) < refillBytes;
   }
 
   get isPrompt(): boolean {
@@ -79,6 +72,22 @@ export class Window implements Taker {
   take({ range, batches, weight }: Numbered, acknowledge: () => void): void {
     this.ahead.push({ range, batches, weight, acknowledge, since: performance.now() });
     this.advance();
+  }
+
+  advance(): void {
+    this.loadArrived();
+    if (this.hasGap) this.gaps.mend().catch((error: unknown) => this.close(error));
+  }
+
+  refill(stored: Batch[]): void {
+    this.load(stored);
+    this.loadArrived();
+  }
+
+  async giveUp(range: Range): Promise<void> {
+    await this.events.lost(range);
+    this.next = Math.max(this.next, range[1] + 1);
+    this.loadArrived();
   }
 
   /** Lets go of what the cursor has passed, as far as PostgreSQL knows that it has. */
@@ -125,16 +134,16 @@ export class Window implements Taker {
   close(fault?: unknown): void {
     if (this.isClosed) return;
     this.isClosed = true;
-    clearTimeout(this.recheck);
+    this.gaps.close();
     this.consumer?.close();
     this.events.resized(0);
     this.events.ended(fault);
   }
 
   private async open(): Promise<void> {
-    const { database, rabbit } = this.core;
+    const { rabbit } = this.core;
     const { channelId, readerId } = this.reader;
-    this.parkedThrough = await lastParked(database, readerId);
+    await this.gaps.open();
     this.consumer = await rabbit.openConsumer(
       (arrival) => this.accept(arrival),
       (fault) => this.close(fault),
@@ -147,21 +156,14 @@ export class Window implements Taker {
   private accept({ bytes, acknowledge }: Arrival): void {
     try {
       const parcel = this.events.decode(bytes);
-      this.owedThrough = Math.max(this.owedThrough, parcel.label.confirmedThrough);
-      this.early.push({ ...parcel, weight: bytes.length, acknowledge, since: performance.now() });
-      this.early.sort((a, b) => a.range[0] - b.range[0]);
+      this.gaps.add({ ...parcel, weight: bytes.length, acknowledge, since: performance.now() });
       this.advance();
     } catch (error) {
       this.close(error);
     }
   }
 
-  private advance(): void {
-    this.loadEarly();
-    if (this.hasGap) this.mendOnce().catch((error: unknown) => this.close(error));
-  }
-
-  private loadEarly(): void {
+  private loadArrived(): void {
     if (this.isClosed) return;
     this.skipSettled();
     for (let parcel = this.shiftNext(); parcel; parcel = this.shiftNext()) {
@@ -169,12 +171,12 @@ export class Window implements Taker {
       else this.unacknowledged.push(parcel);
       this.load(parcel.batches);
     }
-    const parcels = [...this.unacknowledged, ...this.early, ...this.ahead];
+    const parcels = [...this.unacknowledged, ...this.gaps.early, ...this.ahead];
     this.events.resized(Math.max(bytesOf(this.batches), sum(parcels.map(({ weight }) => weight))));
   }
 
-  private shiftNext(): Held | undefined {
-    return [this.early, this.ahead].find(([first]) => first && first.range[0] <= this.next)?.shift();
+  private shiftNext(): Unacknowledged | undefined {
+    return [this.gaps.early, this.ahead].find(([first]) => first && first.range[0] <= this.next)?.shift();
   }
 
   private load(batches: Batch[]): void {
@@ -196,47 +198,6 @@ export class Window implements Taker {
 
   private unsettledOf(batch: Batch): Batch[] {
     return this.cursor.settled.missing(sequencesOf(batch)).map((range) => sliceSequences(batch, range));
-  }
-
-  /** Fills a gap from PostgreSQL, or waits for it to be published again, or gives it up as lost. */
-  private async closeGaps(): Promise<void> {
-    const { channelId, readerId } = this.reader;
-    while (this.hasGap && bytesOf(this.batches) < refillBytes) {
-      const wanted = this.next;
-      const stored = await findStored(this.core.database, channelId, readerId, wanted);
-      if (this.next !== wanted || this.isClosed) continue;
-      const storedFrom = stored[0]?.sequence ?? Infinity;
-      if (storedFrom <= wanted) {
-        this.load(stored);
-      } else if (this.isOverdue()) {
-        const last = Math.min(this.owedThrough, storedFrom - 1, (this.early[0]?.range[0] ?? Infinity) - 1);
-        await this.events.lost([wanted, last]);
-        this.next = Math.max(this.next, last + 1);
-      } else {
-        await this.parkEarly();
-        clearTimeout(this.recheck);
-        this.recheck = setTimeout(() => this.advance(), gapMs / 3).unref();
-        return;
-      }
-      this.loadEarly();
-    }
-  }
-
-  /** Only a later parcel that vouches for the missing one proves a loss; silence may be a slow RabbitMQ. */
-  private isOverdue(): boolean {
-    if (this.next > this.owedThrough) return false;
-    if (this.gap?.at !== this.next) this.gap = { at: this.next, since: performance.now() };
-    return performance.now() - this.gap.since > gapMs;
-  }
-
-  private async parkEarly(): Promise<void> {
-    for (const parcel of [...this.early]) {
-      await park(this.core.database, this.reader.readerId, parcel.range, parcel.bytes);
-      this.parkedThrough = Math.max(this.parkedThrough, parcel.range[1]);
-      if (!this.early.includes(parcel)) continue;
-      this.early = this.early.filter((other) => other !== parcel);
-      parcel.acknowledge();
-    }
   }
 }
 
