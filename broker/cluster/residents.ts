@@ -30,7 +30,7 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
   private readonly workers = new Map<number, Worker>();
   private readonly changing = new Map<number, Promise<unknown>>();
   private readonly elsewhere = new LRUCache<number, GatewayAddress>({ max: 50_000, ttl: 1000 });
-  private readonly audit: Routine;
+  private readonly leaseCheck: Routine;
   private readonly tidying = setInterval(() => this.tidy(), 1000);
   private closed = false;
 
@@ -39,7 +39,7 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
     private readonly kind: Lease['kind'],
     private readonly start: (lease: Lease) => Worker | Promise<Worker>,
   ) {
-    this.audit = new Routine(`Checking ${kind} leases`, 2000, core.log, () => this.stopOusted());
+    this.leaseCheck = new Routine(`Checking ${kind} leases`, 2000, core.log, () => this.stopOusted());
     core.peers.handle(kind, async (call: { key: number; name: keyof Calls; input: never }, signal) => {
       const worker = await this.locate(call.key);
       if ('address' in worker) throw unavailable('Another gateway has taken over');
@@ -62,7 +62,7 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
       if (this.closed) throw unavailable('The gateway is stopping');
       const found = this.here(key) ?? this.elsewhere.get(key);
       if (found) return found;
-      await (this.changing.get(key) ?? this.track(key, this.settle(key)));
+      await (this.changing.get(key) ?? this.track(key, this.startOrFind(key)));
     }
   }
 
@@ -103,7 +103,7 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
     this.closed = true;
     clearInterval(this.tidying);
     for (const worker of this.running) worker.stop();
-    await Promise.allSettled([this.audit.stop(), ...this.changing.values()]);
+    await Promise.allSettled([this.leaseCheck.stop(), ...this.changing.values()]);
   }
 
   private track(key: number, change: Promise<unknown>): Promise<unknown> {
@@ -112,7 +112,7 @@ export class Residents<Calls extends CallTable<Calls>, Worker extends Resident<C
     return tracked;
   }
 
-  private async settle(key: number): Promise<void> {
+  private async startOrFind(key: number): Promise<void> {
     this.core.presence.requireFresh();
     const found = await acquire(this.core.database, this.kind, key, this.core.presence.self.id);
     if (!found) {

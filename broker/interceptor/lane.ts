@@ -7,11 +7,10 @@ import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { resolvePostponed } from '../journal/notices.js';
-
 import { Relay } from '../replies/relay.js';
 import { Docket } from './docket.js';
-import { loadUnconfirmed } from './due.js';
 import { FanOut } from './fan-out.js';
+import { Inheritance } from './inheritance.js';
 import { Inlet } from './inlet.js';
 import { type Due, Interceptor, type LaneCommons, type Round } from './interceptor.js';
 import { Probation, replace } from './probation.js';
@@ -21,16 +20,15 @@ import type { SubmissionLabel, Verdicts } from './submission.js';
 const idleMs = 60_000;
 /** Under load, the next round stores the confirmations anyway. */
 const storeConfirmsAfterMs = 5;
-/** How long after the owner queue has been read to its end a missing parcel is given up. */
-const inheritanceMs = 3000;
 
 /** Runs an interceptor between one owner queue and the fan-out exchanges of its channels. */
 export class Lane implements Resident<Lane['calls']> {
   isStopped = false;
   private readonly bell = new Bell();
-  private readonly links: { close(): void }[] = [];
+  private readonly toClose: { close(): void }[] = [];
   private readonly probation: Probation;
   private readonly shortcut: Shortcut;
+  private readonly inheritance: Inheritance;
   /** Only mailboxes have one. */
   private readonly relay: Relay | undefined;
   private inlet: Inlet | undefined;
@@ -40,7 +38,6 @@ export class Lane implements Resident<Lane['calls']> {
   private readonly docket = new Docket();
   private due: Due = { rows: true, alarms: false };
   private activeAt = performance.now();
-  private caughtUpAt = Infinity;
 
   readonly calls = {
     /** Says that a parcel is on its way. */
@@ -72,13 +69,17 @@ export class Lane implements Resident<Lane['calls']> {
     private readonly suspects: Queue[],
   ) {
     this.shortcut = new Shortcut(commons.takers);
+    this.inheritance = new Inheritance(core);
     this.probation = new Probation(core, (error) => this.fail(error));
-    this.links.push(this.probation);
-    if (lease.key < 0)
-      this.links.push((this.relay = new Relay(core.database, lease.key, (error) => this.fail(error))));
+    this.toClose.push(this.probation);
+    const isForMailboxes = lease.key < 0;
+    if (isForMailboxes) {
+      this.relay = new Relay(core.database, lease.key, (error) => this.fail(error));
+      this.toClose.push(this.relay);
+    }
     this.run()
       .catch((error: unknown) => this.fail(error))
-      .finally(() => this.links.forEach((link) => link.close()));
+      .finally(() => this.toClose.forEach((part) => part.close()));
   }
 
   get isIdle(): boolean {
@@ -93,7 +94,7 @@ export class Lane implements Resident<Lane['calls']> {
 
   stop(): void {
     this.isStopped = true;
-    this.links.forEach((link) => link.close());
+    this.toClose.forEach((part) => part.close());
     this.bell.ring();
   }
 
@@ -117,17 +118,17 @@ export class Lane implements Resident<Lane['calls']> {
     const { rabbit } = this.core;
     if (this.suspects.length > 0) await replace(this.core, this.suspects.splice(0));
     const publisher = await rabbit.openPublisher((fault) => this.fail(fault));
-    this.links.push(publisher);
+    this.toClose.push(publisher);
     const fanOut = new FanOut(this.core, publisher, this.probation, this.shortcut, () => this.bell.ring());
     const interceptor = (this.interceptor = new Interceptor(this.core, this.lease, fanOut, this.commons));
     await this.relay?.ready;
     await interceptor.load({ lane: this.lease.key });
     const inlet = new Inlet(this.core, this.lease, publisher, this.bell, (fault) => this.fail(fault));
-    this.links.push(inlet);
+    this.toClose.push(inlet);
     await inlet.open();
     this.inlet = inlet;
     if (interceptor.unsettled.size > 0) {
-      await this.resumeFanOut(interceptor, fanOut);
+      await this.inheritance.publishStored(interceptor, fanOut);
       await inlet.probe();
     }
 
@@ -141,21 +142,10 @@ export class Lane implements Resident<Lane['calls']> {
     }
   }
 
-  /** Pending rows and changed messages are published again from here, and parcels as the owner queue gives them back. */
-  private async resumeFanOut(interceptor: Interceptor, fanOut: FanOut): Promise<void> {
-    const { database, view } = this.core;
-    await view.catchUp();
-    const channelIds = [...interceptor.unsettled].map(({ channelId }) => channelId);
-    for (const { channelId, batch } of await loadUnconfirmed(database, channelIds)) {
-      await fanOut.bind(interceptor.head(channelId));
-      await fanOut.publish(interceptor.head(channelId), [batch]);
-    }
-  }
-
   private async awaitWork(interceptor: Interceptor): Promise<boolean> {
     let storeAt = Infinity;
     while (!this.isStopped) {
-      this.giveUpLostInheritance(interceptor);
+      this.inheritance.giveUpLost(interceptor, (channelId) => this.toAnnounce.add(channelId));
       const now = performance.now();
       if (interceptor.hasConfirmsToStore) storeAt = Math.min(storeAt, now + storeConfirmsAfterMs);
       if (this.hasWork || now >= storeAt) return true;
@@ -186,9 +176,7 @@ export class Lane implements Resident<Lane['calls']> {
       round.plans.map(({ head, publications }) => fanOut.publish(head, publications, way)),
     );
     confirms.catch((error: unknown) => this.fail(error));
-    if (round.sawNew || judged.some(({ parcel }) => parcel.isOwnProbe)) {
-      this.caughtUpAt = Math.min(this.caughtUpAt, performance.now());
-    }
+    if (round.sawNew || judged.some(({ parcel }) => parcel.isOwnProbe)) this.inheritance.noteCaughtUp();
     for (const { parcel, judgements } of judged) {
       this.unacknowledged.push({ judgements, acknowledge: parcel.acknowledge });
       if (judgements.length > 0) this.report(parcel.label, judgements).catch(ignore);
@@ -214,21 +202,5 @@ export class Lane implements Resident<Lane['calls']> {
       if (isSafe) acknowledge();
       return !isSafe;
     });
-  }
-
-  /** If the owner queue has lost numbered messages, each reader refills them from the journal or reports them lost. */
-  private giveUpLostInheritance(interceptor: Interceptor): void {
-    if (performance.now() - this.caughtUpAt < inheritanceMs) return;
-    for (const head of interceptor.unsettled) {
-      for (const range of head.published.missing([1, head.inheritedThrough])) {
-        this.core.log.error('The owner queue no longer has messages that were numbered', {
-          channelId: head.channelId,
-          range,
-        });
-        head.published.add(range);
-        head.confirmed.add(range);
-        this.toAnnounce.add(head.channelId);
-      }
-    }
   }
 }

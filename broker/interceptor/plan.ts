@@ -1,26 +1,18 @@
-import { moderatorsOf } from '../../admin-service/registry/rights.js';
 import type { Chain } from '../../admin-service/extensions/chains.js';
 import type { Channel } from '../../admin-service/registry/entities.js';
 import type { Reader } from '../../admin-service/registry/view.js';
 import type { Recorded } from '../../extensions/built-in.js';
 import type { Batch } from '../../sdk/protocol/batch.js';
-import { failureOf } from '../../sdk/protocol/exchange.js';
-import { idsPerNotice, noticeSender } from '../../sdk/protocol/notices.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import { isAddressedTo } from '../delivery/entitlement.js';
 import { type Entry, idsOf, rejection, sliceOutcome } from '../journal/entry.js';
-import { endingNotice } from '../journal/held.js';
-import { loneStream } from '../journal/identity.js';
-import { type Posting, Tally } from '../journal/notices.js';
+import type { Posting } from '../journal/notices.js';
 import type { Terms, Waiting } from '../journal/pending.js';
 import { recordedAs } from '../journal/recording.js';
-import { unanswered } from '../replies/failures.js';
 import type { Aftermath } from './aftermath.js';
 import type { Head } from './head.js';
 import type { Run } from './ruling.js';
-
-/** Long enough for the verdict to reach a sender that is still waiting, which makes the notice needless. */
-const rejectionNoticeDelaySeconds = 10;
+import { PlannedNotices } from './planned-notices.js';
 
 /** One version of a channel, with all that decides what becomes of its messages. */
 export interface Situation {
@@ -59,8 +51,7 @@ export class ChannelPlan {
   /** Senders of whom this plan leaves a message to the owner. */
   readonly undecidedSenders = new Set<number>();
   lastSequence: number;
-  private readonly rejections: Posting[] = [];
-  private readonly held = new Map<string, Tally>();
+  private readonly notices: PlannedNotices;
 
   constructor(
     readonly head: Head,
@@ -69,24 +60,13 @@ export class ChannelPlan {
   ) {
     this.channel = situation.channel;
     this.chain = situation.chain;
+    this.notices = new PlannedNotices(this.channel);
     this.lastSequence = head.lastSequence;
     this.waitingSenders = new Set(head.waitingSenders);
   }
 
   get postings(): Posting[] {
-    const heldNotices = [...this.held].flatMap(([sender, tally]) =>
-      tally.postings((about) => ({
-        type: 'quayside.message.held',
-        body: { channel: this.channel.name, sender, ...about },
-      })),
-    );
-    return [
-      ...this.rejections,
-      ...heldNotices.flatMap(({ notice }) =>
-        moderatorsOf(this.channel).map((memberId) => ({ to: { memberId }, notice })),
-      ),
-      ...this.aftermath.postings,
-    ];
+    return [...this.notices.postings, ...this.aftermath.postings];
   }
 
   /** Why messages cannot be published as things stand, whoever sent them and whatever they hold. */
@@ -151,8 +131,8 @@ export class ChannelPlan {
     const count = batch.sizes.length;
     if ('outcome' in fate) {
       const outcome = sliceOutcome(fate.outcome, 0, count);
-      if (fate.status !== 'absorbed') this.tellRejected(batch, outcome, origin, fate.alsoTell);
-      if (fate.status !== 'repeat') this.failRequests(batch, outcome, origin);
+      if (fate.status !== 'absorbed') this.notices.rejected(batch, outcome, origin, fate.alsoTell);
+      if (fate.status !== 'repeat') this.notices.unanswered(batch, outcome, origin);
       return outcome;
     }
     if ('terms' in fate) {
@@ -183,33 +163,8 @@ export class ChannelPlan {
     if (hasFailed) {
       this.aftermath.fail({ by: terms.heldBy ?? '', reason: terms.reason ?? '' }, idsOf(batch));
     } else if (!terms.approved) {
-      const tally = this.held.get(batch.sender) ?? new Tally();
-      this.held.set(batch.sender, tally);
-      tally.add(batch.senderId, idsOf(batch));
+      this.notices.held(batch);
     }
-  }
-
-  private tellRejected(batch: Batch, outcome: Outcome, origin: Origin, alsoTell?: number): void {
-    if (outcome.status !== 'rejected') return;
-    const { rejectedBy: by = '', detail: reason } = outcome.problem;
-    const about = { count: outcome.count, ids: idsOf(batch).slice(0, idsPerNotice) };
-    const notice = endingNotice(this.channel, { status: 'rejected', by, reason }, about);
-    if (alsoTell !== undefined && alsoTell !== batch.senderId)
-      this.rejections.push({ to: { memberId: alsoTell }, notice });
-    if (batch.sender === noticeSender) return;
-    this.tellSender({ to: { memberId: batch.senderId }, notice }, origin);
-  }
-
-  private failRequests(batch: Batch, outcome: Outcome, origin: Origin): void {
-    if (outcome.status !== 'rejected') return;
-    for (const posting of unanswered(batch, failureOf(outcome.problem))) this.tellSender(posting, origin);
-  }
-
-  private tellSender(posting: Posting, origin: Origin): void {
-    const stream = loneStream();
-    if ('postponed' in origin) origin.postponed.push(stream);
-    const postponed = 'postponed' in origin ? { stream, seconds: rejectionNoticeDelaySeconds } : undefined;
-    this.rejections.push({ ...posting, postponed });
   }
 
   private countRecipients(batch: Batch): number {
