@@ -31,7 +31,7 @@ export function compareOutbox(
  * `quayside relay`, in its own process, empties an outbox in which each row was committed by a transaction of its own.
  * The clock runs until the subscriber has every message and the table is empty; writing the rows is not timed.
  */
-export function outbox(
+function outbox(
   servers: Place,
   installation: Installation,
   scratch: string,

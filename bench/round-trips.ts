@@ -11,7 +11,7 @@ const rows: Row[] = [
 ];
 
 /** `request` and `serve` with their default settings. The provider echoes, and a message counts when its reply is back. */
-export function requests(installation: Installation): Contender {
+function requests(installation: Installation): Contender {
   return {
     name: 'Quayside',
     async open({ onMessage }) {

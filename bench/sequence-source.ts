@@ -3,7 +3,7 @@ import { request } from 'undici';
 
 export const wsrm = 'http://docs.oasis-open.org/ws-rx/wsrm/200702';
 const wsa = 'http://www.w3.org/2005/08/addressing';
-export const anonymous = `<a:Address>${wsa}/anonymous</a:Address>`;
+const anonymous = `<a:Address>${wsa}/anonymous</a:Address>`;
 
 const dialects = {
   '1.1': { namespace: 'http://schemas.xmlsoap.org/soap/envelope/', mediaType: 'text/xml' },

@@ -1,6 +1,6 @@
 import type { Chains } from '../admin-service/extensions/chains.js';
 import type { Traffic } from '../admin-service/registry/traffic.js';
-import { countRows, onlyRow, type Sql } from '../platform/database.js';
+import { countRows, onlyRow } from '../platform/database.js';
 import {
   countUnsettled,
   countUnsettledBySender,

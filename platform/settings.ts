@@ -92,6 +92,6 @@ function isProxy(value: string): boolean {
   return ['loopback', 'linklocal', 'uniquelocal'].includes(value) || isAddressOrSubnet(value);
 }
 
-export function isPort(value: string): boolean {
+function isPort(value: string): boolean {
   return /^\d{1,5}$/.test(value) && Number(value) <= 65_535;
 }

@@ -8,7 +8,7 @@ import type { ListenerFiles } from './security-settings.js';
 export type ListenerContext = SecureContextOptions & TlsIdentity & { ca: string | undefined };
 
 /** `setting` names the file in an error. */
-export function readPemFile(setting: string, path: string): Promise<string> {
+function readPemFile(setting: string, path: string): Promise<string> {
   return readFile(path, 'utf8').catch((cause: unknown) => {
     throw new Error(`${setting} cannot be read: ${messageOf(cause)}`, { cause });
   });

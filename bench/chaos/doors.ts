@@ -4,7 +4,7 @@ import { mailboxOwner, type SenderRole, targetOf, unwanted } from './cast.js';
 import type { Send } from './checker/history.js';
 import { HttpClient, isWorthRepeating } from './http-client.js';
 
-export interface Outgoing {
+interface Outgoing {
   body: Buffer;
   type: string;
   correlationId?: string;

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { compare, describeRow } from '../comparison.js';
 import type { Installation } from '../installation.js';
 import { quayside } from '../quayside.js';

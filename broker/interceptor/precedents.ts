@@ -13,7 +13,7 @@ export interface KeyUse {
   outcome: Outcome;
 }
 
-export type StoredAttachment = Pick<AttachmentReference, 'id' | 'size' | 'sha256'> & { uploaderId: number };
+type StoredAttachment = Pick<AttachmentReference, 'id' | 'size' | 'sha256'> & { uploaderId: number };
 
 /** What PostgreSQL knows that bears on a group of submissions. A plan adds to it as it decides. */
 export interface Precedents {

@@ -4,7 +4,7 @@ import { limits } from '../../sdk/protocol/limits.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
 import type { Terms } from '../journal/pending.js';
 
-export type Fate =
+type Fate =
   | { status: 'published' }
   /** A reply goes to the caller who waits for it, rather than into the mailbox. */
   | { status: 'relayed' }

@@ -64,7 +64,7 @@ export interface Found {
 }
 
 /** A message that was published again, to one reader and under a new sequence. */
-export interface Copy {
+interface Copy {
   readerId: number;
   sequence: number;
 }

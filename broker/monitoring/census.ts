@@ -1,7 +1,7 @@
 import { onlyRow, type Sql } from '../../platform/database.js';
 import { oldestPerReaderSql } from '../upkeep/reminders.js';
 
-export interface BacklogAge {
+interface BacklogAge {
   channel: string;
   member: string;
   kind: 'channel' | 'mailbox';

@@ -49,7 +49,7 @@ export class Acknowledgements {
   }
 }
 
-export function staleError(stale: { receipt: string }[]): QuaysideError {
+function staleError(stale: { receipt: string }[]): QuaysideError {
   const detail = `${stale.length === 1 ? 'A receipt is' : `${stale.length} receipts are`} stale: the lease or the subscription has ended, or the message is settled or in another transaction`;
   return new QuaysideError('stale_receipt', detail, { receipts: stale.map(({ receipt }) => receipt) });
 }

@@ -14,7 +14,7 @@ export type Progress = Pick<LaunchOptions, 'report' | 'signal'>;
 const completionMark = 'quayside-installed';
 
 /** Root's is outside its home, which the account that runs PostgreSQL cannot enter. */
-export function cacheFolder(): string {
+function cacheFolder(): string {
   if (process.getuid?.() === 0) return '/var/cache/quayside';
   const chosen = process.env.XDG_CACHE_HOME ?? '';
   return resolve(chosen === '' ? join(homedir(), '.cache') : chosen, 'quayside');

@@ -1,4 +1,4 @@
 export { type GatewayProcess, startGatewayProcess } from './gateway-process.js';
 export { startServers } from './launch.js';
 export { type NatsServer, startNats } from './nats.js';
-export type { LaunchOptions, RabbitNode, ServerProcess, Servers } from './servers.js';
+export type { ServerProcess, Servers } from './servers.js';

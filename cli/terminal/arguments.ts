@@ -19,7 +19,7 @@ export function duration(value: string): number {
 }
 
 /** A time, or a duration that is counted back from now. A date alone means its start in UTC. */
-export function pastTime(value: string): string {
+function pastTime(value: string): string {
   if (/^\d{1,6}[smhd]$/.test(value)) return new Date(Date.now() - duration(value) * 1000).toISOString();
   if (/^\d{4}-\d\d-\d\d/.test(value)) return value.length === 10 ? `${value}T00:00:00Z` : value;
   throw new InvalidArgumentError(

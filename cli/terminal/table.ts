@@ -9,7 +9,7 @@ export type Columns<Item> = Record<string, (item: Item) => Cell>;
 /** One long text must not push the rest of every row off the screen. */
 const widestColumn = 60;
 
-export function textOf(cell: Cell): string {
+function textOf(cell: Cell): string {
   if (typeof cell === 'boolean') return cell ? 'yes' : 'no';
   return printable(String(cell ?? '').replace(/\r?\n/g, ' ')) || '-';
 }

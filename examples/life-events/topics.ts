@@ -1,6 +1,6 @@
 /* The life events, by the agency that alone may announce them. Each is a channel of its own. */
 
-export const eventsBy = {
+const eventsBy = {
   'population-register': `
     change-of-address change-of-postal-address change-of-name change-of-contact-details change-of-gender
     temporary-absence emigration immigration return-from-abroad identity-number-issued

@@ -66,7 +66,7 @@ interface Side {
   conditions: Conditions;
 }
 
-export function linksOf(settings: Settings, direction: Direction): Link[] {
+function linksOf(settings: Settings, direction: Direction): Link[] {
   return (settings[direction] ?? []).map((link) => (typeof link === 'string' ? { channel: link } : link));
 }
 

@@ -1,7 +1,7 @@
 import type { BuiltIn } from '../built-in.js';
 
 /** How far the gateway takes an extension at its word. */
-export type Trust = 'built-in' | 'verified' | 'unverified';
+type Trust = 'built-in' | 'verified' | 'unverified';
 
 /** An enabled extension, as a link of the chains that it runs in. */
 export interface Link {

@@ -1,7 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import { LRUCache } from 'lru-cache';
 
-export const stepLimitMs = 250;
+const stepLimitMs = 250;
 /** After so many hangs in a row, a step is not tried for a while, since each one stops the whole gateway. */
 const mostHangs = 3;
 const hangs = new LRUCache<object, number>({ max: 1000, ttl: 30_000 });

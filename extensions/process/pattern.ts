@@ -8,7 +8,7 @@ export interface Group {
   parts: Pattern[];
 }
 
-export interface Repetition {
+interface Repetition {
   kind: 'repetition';
   part: Pattern;
   min: number;

@@ -16,7 +16,7 @@ const Step = Input({
   ...selectorFields,
   withinSeconds: Type.Optional(Seconds('The owner is told if a case has waited this long for the step')),
 });
-export type Step = Static<typeof Step>;
+type Step = Static<typeof Step>;
 
 export const Settings = Input({
   steps: Type.Optional(

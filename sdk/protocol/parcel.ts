@@ -91,7 +91,7 @@ export function unpackHeaders(packed: PackedHeaders, count: number): Header[] {
   return headers;
 }
 
-export function isCount(value: unknown): value is number {
+function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }
 

@@ -4,7 +4,7 @@ import { password, type System, unique } from '../support/system.js';
 import type { Actor, Driver, Options, Received } from './drivers/driver.js';
 
 /** Members and channels for the tests of one `describe` block, all acting through one driver. */
-export class Stage {
+class Stage {
   admin!: Actor;
   readonly actors: Actor[] = [];
 

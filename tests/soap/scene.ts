@@ -2,7 +2,7 @@ import type { Gateway, Message } from '../../sdk/index.js';
 import { password, type System, unique } from '../support/system.js';
 import { parse } from './wire.js';
 
-export const wsse = 'http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd';
+const wsse = 'http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd';
 
 export function usernameToken(name: string, given = password, { type = '', more = '' } = {}) {
   const token = `<Username>${name}</Username><Password${type}>${given}</Password>`;

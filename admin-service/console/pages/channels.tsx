@@ -69,7 +69,7 @@ export function Traits({ channel: { predefined, collecting, moderation } }: { ch
   );
 }
 
-export const moderationHint = '`owner` holds each message until it is approved; `none` lets it pass';
+const moderationHint = '`owner` holds each message until it is approved; `none` lets it pass';
 
 function create(): void {
   const { name, description, moderation, collecting } = NewChannel.properties;

@@ -68,7 +68,7 @@ export interface RightChange extends Span {
 }
 
 /** Written before the gateway is told. */
-export interface Decision extends Moment {
+interface Decision extends Moment {
   kind: 'approval' | 'rejection';
   ids: string[];
 }
@@ -87,7 +87,7 @@ export interface Incident extends Moment {
 }
 
 /** From before the first send, every message of `from` is to be copied to `channel`. */
-export interface Link extends Moment {
+interface Link extends Moment {
   kind: 'link';
   from: string;
   channel: string;

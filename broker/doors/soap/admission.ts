@@ -13,7 +13,7 @@ import type { DoorServices } from '../services.js';
 import { type Package, readPackage } from './mtom.js';
 
 /** Room for the largest body in base64, and a Header. */
-export const envelopeBytes = 12 * MiB;
+const envelopeBytes = 12 * MiB;
 
 export interface Admitted extends Package {
   caller: Caller;

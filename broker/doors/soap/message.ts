@@ -68,7 +68,7 @@ export async function messageOf(arrival: Arrival, store: Store): Promise<Incomin
 }
 
 /** The Body's XML, unless that is one of our elements for what is not XML. */
-export function payloadOf({ version, body }: Envelope): Payload {
+function payloadOf({ version, body }: Envelope): Payload {
   const { element } = body;
   const isText = isNamed(element, ownNamespace, 'Text');
   if (!element || !(isText || isNamed(element, ownNamespace, 'Bytes')))

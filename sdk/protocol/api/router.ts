@@ -73,7 +73,7 @@ export const RoutedService = Type.Object({
 export type RoutedService = Static<typeof RoutedService>;
 
 const Destination = Type.Object({ service: Type.String(), rule: Type.String() });
-export type Destination = Static<typeof Destination>;
+type Destination = Static<typeof Destination>;
 
 /** What the router says of a message, in `marks.router`. */
 export interface RouterMark {
