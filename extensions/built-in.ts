@@ -38,6 +38,8 @@ export interface Recorded extends Omit<Batch, 'sizes' | 'bodies' | 'sequence'> {
   published?: Contents;
   /** The same, but only if a step changed a body. */
   changed?: Contents;
+  /** They have ended on a channel that `sealsBodies`, perhaps before anything saw that they are encrypted. */
+  mayBePlaintext?: boolean;
 }
 
 export interface Enabled<Settings = unknown> {
@@ -114,6 +116,8 @@ export interface BuiltIn<Schema extends TSchema = TSchema, Settings = Static<Sch
 > {
   /** Its `flows` may name members' mailboxes. */
   flowsToMailboxes?: boolean;
+  /** It rejects only for how a message is signed or encrypted, so the same idempotency key may come again. */
+  checksWrapping?: boolean;
   traits?(settings: Settings): Traits;
   /** Part of the transaction that writes these verdicts to the journal, and so on the send path. */
   record?(sql: Sql, verdicts: Recorded[], enabled: Enabled<Settings>): Promise<void>;

@@ -1,5 +1,6 @@
 import { writeAccess } from '../../admin-service/registry/rights.js';
 import type { RegistryView } from '../../admin-service/registry/view.js';
+import { builtIns } from '../../extensions/built-ins.js';
 import type { Trial } from '../../extensions/engine/trial.js';
 import { type Batch, headerAt, sliceBatch } from '../../sdk/protocol/batch.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
@@ -14,6 +15,11 @@ import { type ChannelPlan, numberedAs } from './plan.js';
 import { append, type Precedents } from './precedents.js';
 import { type Ruling, Runs } from './ruling.js';
 import type { Submission } from './submission.js';
+
+/** Of all extensions, not the channel's: one may have been disabled since it rejected a message. */
+const wrappingChecks = new Set(
+  builtIns.filter(({ checksWrapping }) => checksWrapping).map(({ name }) => name),
+);
 
 export interface Judgement {
   outcomes: Outcome[];
@@ -160,7 +166,5 @@ function refusal(outcome: Outcome | undefined): Ruling | undefined {
 
 /** The same message, signed or encrypted anew, has the same id, and must get another chance. */
 function isAboutWrapping(outcome: Outcome): boolean {
-  return (
-    outcome.status === 'rejected' && ['signing', 'encryption'].includes(outcome.problem.rejectedBy ?? '')
-  );
+  return outcome.status === 'rejected' && wrappingChecks.has(outcome.problem.rejectedBy ?? '');
 }

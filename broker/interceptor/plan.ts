@@ -122,6 +122,7 @@ export class ChannelPlan {
         received: isArrival || origin.isNew ? received : undefined,
         published: fate.status === 'published' ? revised : undefined,
         changed: revised.bodies === received.bodies ? undefined : revised,
+        mayBePlaintext: this.chain.traits.sealsBodies && 'outcome' in fate,
       });
     }
     return entry;

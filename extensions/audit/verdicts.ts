@@ -38,7 +38,7 @@ export async function recordVerdicts(
   const runs = verdicts.map((verdict) => {
     const given = forms.flatMap((form) => verdict[form] ?? []);
     // What an encrypted channel refuses is mostly plaintext, which its sender did not mean the gateway to keep.
-    const isKept = keepBodies && !(verdict.status === 'rejected' && verdict.by === 'encryption');
+    const isKept = keepBodies && !verdict.mayBePlaintext;
     const reason = keepBodies ? guardedReason(verdict) : undefined;
     if (given.length === 0 && reason === undefined) return { event: describe(verdict) };
     const manifest = Buffer.concat(given.map(manifestOf));

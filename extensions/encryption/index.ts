@@ -27,6 +27,7 @@ export default defineBuiltIn({
     ],
   })),
   readsBody: () => false,
+  checksWrapping: true,
   traits: () => ({ sealsBodies: true }),
 
   configure(settings, { directory }) {

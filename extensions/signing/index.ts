@@ -18,6 +18,7 @@ export default defineBuiltIn({
   examples: [{ settings: {}, messages: [{ body: 'not signed' }] }],
   // It only takes the digest, for which ciphertext is as good.
   readsBody: () => false,
+  checksWrapping: true,
 
   admit(message, context) {
     if (message.sender === noticeSender) return undefined;

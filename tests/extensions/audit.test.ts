@@ -98,15 +98,18 @@ describe('the trail of a channel', () => {
     });
   });
 
-  test('does not keep the plaintext that an encrypted channel refuses', async () => {
-    const { owner, channel } = await audited();
-    await owner.extensions.enable(channel, 'encryption');
-    await expect(owner.send(channel, 'sent in the clear')).rejects.toMatchObject({
-      details: { rejectedBy: 'encryption' },
-    });
-    expect(await all(owner.audit.search(channel))).toMatchObject([{ received: { state: 'not-kept' } }]);
-    expect(await isStored('sent in the clear')).toBe(false);
-  });
+  test.each([[['encryption']], [['signing', 'encryption']]])(
+    'does not keep the plaintext that a channel with %j refuses',
+    async (extensions) => {
+      const { owner, channel } = await audited();
+      for (const extension of extensions) await owner.extensions.enable(channel, extension);
+      await expect(owner.send(channel, 'sent in the clear')).rejects.toMatchObject({
+        details: { rejectedBy: extensions[0] },
+      });
+      expect(await all(owner.audit.search(channel))).toMatchObject([{ received: { state: 'not-kept' } }]);
+      expect(await isStored('sent in the clear')).toBe(false);
+    },
+  );
 
   test('keeps only digests if the owner says so', async () => {
     const { owner, channel } = await audited({ keepBodies: false });
