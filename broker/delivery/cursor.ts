@@ -10,7 +10,7 @@ export interface Failure {
   error: string;
 }
 
-interface StoredCursor {
+export interface StoredCursor {
   settledThrough: number;
   settledAbove: Range[];
   handedThrough: number;
