@@ -1,4 +1,3 @@
-import { onlyRow } from '../../platform/database.js';
 import { sequencesOf } from '../../sdk/protocol/batch.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { limits } from '../../sdk/protocol/limits.js';
@@ -7,19 +6,25 @@ import { turnToken } from '../../sdk/protocol/receipt.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
-import { type Delivery, type Dispatcher, expiredParts, expiry } from './dispatcher.js';
+import { catchUp } from './catch-up.js';
+import type { Delivery, Dispatcher } from './dispatcher.js';
+import { expiredParts, expiry } from './endings.js';
 import { type Claim, Loans } from './loans.js';
 import type { Fate } from './non-deliveries.js';
 import type { Credit } from './supply.js';
 
 const idleMs = 60_000;
-/** How long a borrower waits for messages that are known to be on their way, even if it asked not to wait. */
-const catchUpMs = 2000;
 
 export interface Settlement {
   verdict: 'acknowledge' | 'retry' | 'extend' | 'reject' | 'return';
   claims: Claim[];
   reason: string;
+  leaseMs: number;
+}
+
+interface LoanTerms {
+  max: number;
+  waitMs: number;
   leaseMs: number;
 }
 
@@ -35,8 +40,7 @@ export class Counter implements Resident<Counter['calls']> {
   private activeAt = performance.now();
 
   readonly calls = {
-    borrow: (ask: { max: number; waitMs: number; leaseMs: number }, signal?: AbortSignal): Promise<Loan> =>
-      this.borrow(ask, signal),
+    borrow: (terms: LoanTerms, signal?: AbortSignal): Promise<Loan> => this.borrow(terms, signal),
     /** Returns the sequences whose claims were stale. */
     settle: (settlement: Settlement): Promise<number[]> => this.settle(settlement),
     acknowledge: (ranges: Range[]): Promise<void> => this.dispatcher.acknowledge(ranges),
@@ -130,10 +134,7 @@ export class Counter implements Resident<Counter['calls']> {
     return isOpen;
   }
 
-  private async borrow(
-    { max, waitMs, leaseMs }: Parameters<Counter['calls']['borrow']>[0],
-    signal?: AbortSignal,
-  ): Promise<Loan> {
+  private async borrow({ max, waitMs, leaseMs }: LoanTerms, signal?: AbortSignal): Promise<Loan> {
     const deadline = performance.now() + waitMs;
     const credit = { maxMessages: max, maxBytes: limits.bodyBytes };
     const peek = (): Delivery['batches'] => {
@@ -143,7 +144,9 @@ export class Counter implements Resident<Counter['calls']> {
         : this.dispatcher.peek(0, credit, (sequence) => this.loans.blocks(sequence));
     };
     const count = (): number => peek().reduce((total, { sizes }) => total + sizes.length, 0);
-    await this.catchUp(() => this.turn !== undefined || this.dispatcher.terms().paused || count() === max);
+    const isEnough = (): boolean =>
+      this.turn !== undefined || this.dispatcher.terms().paused || count() === max;
+    await catchUp(this.core.database, this.dispatcher, isEnough);
     let batches = peek();
     for (; batches.length === 0 && !signal?.aborted && performance.now() < deadline; batches = peek()) {
       await this.dispatcher.bell.next(
@@ -160,29 +163,6 @@ export class Counter implements Resident<Counter['calls']> {
       for (const sequence of sequences) this.loans.end(sequence);
       throw error;
     }
-  }
-
-  /** Waits for what was sent before the call, so that a receive straight after a send finds the message. */
-  private async catchUp(isEnough: () => boolean): Promise<void> {
-    const deadline = performance.now() + catchUpMs;
-    let target: number | undefined;
-    while (!isEnough() && performance.now() < deadline) {
-      target ??= await this.lastSequence();
-      if (target !== undefined && this.dispatcher.supply.reaches(target)) return;
-      await this.dispatcher.bell.next(20);
-    }
-  }
-
-  /** Undefined while approved messages or notices have yet to be numbered. */
-  private async lastSequence(): Promise<number | undefined> {
-    const rows = await this.core.database.query<{ last: number; due: boolean }>(
-      `SELECT last_sequence AS last,
-         EXISTS (SELECT FROM pending WHERE channel_id = $1 AND due_at <= now() AND sequence IS NULL) AS due
-       FROM channel_heads WHERE channel_id = $1`,
-      [this.dispatcher.terms().channelId],
-    );
-    const { last, due } = onlyRow(rows);
-    return due ? undefined : last;
   }
 
   private async enlist(transactionId: string, claims: Claim[]): Promise<number[]> {

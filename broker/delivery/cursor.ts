@@ -1,8 +1,9 @@
-import { type Database, onlyRow, type Sql } from '../../platform/database.js';
+import { onlyRow, type Sql } from '../../platform/database.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Lease } from '../cluster/lease.js';
+import type { CursorWrite, CursorWriter } from './cursor-writer.js';
 import type { Screening } from './screening.js';
 
 export interface Failure {
@@ -17,8 +18,6 @@ export interface StoredCursor {
   failures: Record<number, Failure>;
   screening: Screening | null;
 }
-
-type Write = StoredCursor & Pick<Lease, 'key' | 'epoch'>;
 
 /** How far one reader has got. Changes are made in memory, and count once `commit` has resolved. */
 export class Cursor {
@@ -67,7 +66,7 @@ export class Cursor {
   private async write(): Promise<void> {
     // What a failed commit had settled must not get into a later one without its effects.
     if (this.fault) throw this.fault;
-    const write: Write = {
+    const write: CursorWrite = {
       key: this.lease.key,
       epoch: this.lease.epoch,
       settledThrough: this.settled.through,
@@ -84,45 +83,4 @@ export class Cursor {
     }
     this.storedThrough = write.settledThrough;
   }
-}
-
-/** Commits the cursors of all of a gateway's readers together. */
-export class CursorWriter {
-  private queued: Write[] = [];
-  private readonly flush = coalesce(() => store(this.database, this.queued.splice(0)));
-
-  constructor(readonly database: Database) {}
-
-  async write(write: Write, effects: ((sql: Sql) => Promise<void>)[]): Promise<void> {
-    const requireStored = (stored: Set<number>): void => {
-      if (!stored.has(write.key))
-        throw new Error('The reader has ended, or another gateway has taken it over');
-    };
-    if (effects.length === 0) {
-      this.queued.push(write);
-      requireStored(await this.flush());
-      return;
-    }
-    await this.database.transaction(async (sql) => {
-      requireStored(await store(sql, [write]));
-      for (const effect of effects) await effect(sql);
-    });
-  }
-}
-
-/** Returns the readers whose cursor was stored: those that have not ended, and whose lease is still held. */
-async function store(sql: Sql, writes: Write[]): Promise<Set<number>> {
-  const rows = await sql.query<{ id: number }>(
-    `WITH held AS (
-       SELECT cursor.* FROM json_to_recordset($1) AS cursor (key integer, epoch bigint, "settledThrough" bigint,
-         "settledAbove" json, "handedThrough" bigint, failures json, screening json)
-       JOIN leases ON kind = 'reader' AND leases.key = ANY ($2) AND leases.key = cursor.key AND leases.epoch = cursor.epoch
-       FOR SHARE OF leases)
-     UPDATE readers SET settled_through = "settledThrough", settled_above = "settledAbove",
-       handed_through = "handedThrough", failures = held.failures, screening = held.screening
-     FROM held WHERE id = held.key AND id = ANY ($2) AND ended_at IS NULL RETURNING id`,
-    [JSON.stringify(writes), writes.map(({ key }) => key)],
-    'cursors',
-  );
-  return new Set(rows.map(({ id }) => id));
 }

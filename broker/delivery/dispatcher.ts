@@ -1,18 +1,17 @@
 import { forbidden } from '../../admin-service/registry/rights.js';
 import type { Reader } from '../../admin-service/registry/view.js';
 import { type Batch, sequencesOf } from '../../sdk/protocol/batch.js';
-import { expiryOf } from '../../sdk/protocol/envelope.js';
 import { unavailable } from '../../sdk/protocol/errors.js';
 import type { Handout } from '../../sdk/protocol/operations.js';
-import { type Range, RangeSet, valuesIn } from '../../sdk/protocol/ranges.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
 import { backOffMs, Bell, ignore } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
-import { sequenceOf } from '../journal/entry.js';
 import { entriesNumbering } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
 import { observeHandout } from '../monitoring/observing.js';
 import type { Cursor } from './cursor.js';
 import type { Enlistments } from './enlistments.js';
+import { expiredParts, expiry, loss, unsettledParts } from './endings.js';
 import { isAddressedTo } from './entitlement.js';
 import {
   type Addressee,
@@ -23,9 +22,6 @@ import {
   recordNonDeliveries,
 } from './non-deliveries.js';
 import { type Commons, type Credit, Supply } from './supply.js';
-
-export const expiry: Fate = { status: 'expired', reason: 'The message expired' };
-const loss: Fate = { status: 'lost', reason: 'The queue that held the message was destroyed' };
 
 export type Delivery = Handout & { batches: Batch[] };
 
@@ -153,19 +149,10 @@ export class Dispatcher {
   async end(range: Range, fate: Fate, isSpared?: (sequence: number) => boolean): Promise<number> {
     const entries = await entriesNumbering(this.core.database, this.reader.channelId, range);
     this.terms();
+    const isEnding = (sequence: number): boolean => !isSpared?.(sequence) && !this.enlisted.has(sequence);
     const parts = entries
       .filter((entry) => isAddressedTo(this.reader, entry))
-      .flatMap((entry) => {
-        const of = { ...entry, sequence: sequenceOf(entry) ?? 0 };
-        const within: Range = [
-          Math.max(range[0], of.sequence),
-          Math.min(range[1], of.sequence + of.headers.length - 1),
-        ];
-        const chosen = [...valuesIn(this.cursor.settled.missing(within))].filter(
-          (sequence) => !isSpared?.(sequence) && !this.enlisted.has(sequence),
-        );
-        return partsOf(of, chosen);
-      });
+      .flatMap((entry) => unsettledParts(entry, range, this.cursor.settled, isEnding));
     await this.endParts(parts, fate);
     return parts.reduce((count, { range: [first, last] }) => count + last - first + 1, 0);
   }
@@ -219,21 +206,4 @@ export class Dispatcher {
     );
     await this.commit();
   }
-}
-
-export function expiredParts(of: Part['of'] & Pick<Batch, 'sentAt'>): Part[] {
-  if (!of.headers.some((header) => header.expiresInSeconds !== undefined || header.request)) return [];
-  const now = Date.now();
-  return partsOf(
-    of,
-    of.headers.flatMap((_header, index) =>
-      (expiryOf(of, index) ?? Infinity) <= now ? [of.sequence + index] : [],
-    ),
-  );
-}
-
-function partsOf(of: Part['of'], sequences: number[]): Part[] {
-  return new RangeSet(sequences.map((sequence) => [sequence, sequence]))
-    .toJSON()
-    .map((range) => ({ of, range }));
 }

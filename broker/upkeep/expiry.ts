@@ -5,7 +5,7 @@ import { type Range, RangeSet } from '../../sdk/protocol/ranges.js';
 import type { Core } from '../core.js';
 import { countPassed, countUnsettled, oldestUnsettled } from '../delivery/backlog.js';
 import type { Deliveries } from '../delivery/deliveries.js';
-import { expiredParts, expiry } from '../delivery/dispatcher.js';
+import { expiredParts, expiry } from '../delivery/endings.js';
 import { isAddressedToSql } from '../delivery/entitlement.js';
 import type { Fate } from '../delivery/non-deliveries.js';
 import { earliestExpiry, entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
