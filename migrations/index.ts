@@ -19,6 +19,7 @@ import { CreateTransactions1798850000001 } from './1798850000001-create-transact
 import { CreateCredentials1798850000002 } from './1798850000002-create-credentials.js';
 import { CreateRestores1798850000003 } from './1798850000003-create-restores.js';
 import { AddFeedOffers1798851000005 } from './1798851000005-add-feed-offers.js';
+import { IndexLists1798852000000 } from './1798852000000-index-lists.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -40,6 +41,7 @@ const migrations = [
   CreateCredentials1798850000002,
   CreateRestores1798850000003,
   AddFeedOffers1798851000005,
+  IndexLists1798852000000,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

@@ -15,10 +15,10 @@ const selection = `
   SELECT own.id, own.name, description, (SELECT name FROM members WHERE id = leader_id) AS leader,
     ${namesOf('joined_at IS NOT NULL')} AS allies, ${namesOf('joined_at IS NULL')} AS invited,
     own.created_at AS "foundedAt"
-  FROM alliances JOIN members AS own ON own.id = alliances.member_id`;
+  FROM alliances, LATERAL (SELECT * FROM members WHERE id = alliances.member_id OFFSET 0) AS own`;
 
 export async function loadAlliance(sql: Sql, id: number): Promise<ListedAlliance | undefined> {
-  return (await sql.query<ListedAlliance>(`${selection} WHERE own.id = $1`, [id]))[0];
+  return (await sql.query<ListedAlliance>(`${selection} WHERE alliances.member_id = $1`, [id]))[0];
 }
 
 export function listAlliances(
@@ -29,7 +29,7 @@ export function listAlliances(
 ): Promise<ListedAlliance[]> {
   return sql.query(
     `${selection} WHERE alliances.member_id > $1
-       AND ($3::integer IS NULL OR own.id IN (SELECT alliance_id FROM allies WHERE member_id = $3))
+       AND ($3::integer IS NULL OR alliances.member_id = ANY (ARRAY(SELECT alliance_id FROM allies WHERE member_id = $3)))
      ORDER BY alliances.member_id LIMIT $2`,
     [after, take, caller.isAdministrator ? null : caller.id],
   );

@@ -14,8 +14,3 @@ export function nameKey(name: string): string {
 export function notFound(thing: string, name: string): QuaysideError {
   return new QuaysideError('not_found', `There is no ${thing} ${JSON.stringify(name)}`);
 }
-
-/** A pattern for LIKE that finds the text anywhere. */
-export function containing(text: string): string {
-  return `%${text.replace(/[\\%_]/g, '\\$&')}%`;
-}

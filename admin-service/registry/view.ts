@@ -31,6 +31,16 @@ class Directory<Row extends Member | Channel> {
     else if (this.byKey.get(row.key)?.id === row.id) this.byKey.delete(row.key);
   }
 
+  /** The first that have not ended and match, after an id. Ids rise in commit order, so the map is in theirs. */
+  list(after: number, take: number, matches: (row: Row) => boolean): Row[] {
+    const rows: Row[] = [];
+    for (const row of this.byId.values()) {
+      if (rows.length === take) break;
+      if (row.id > after && !row.endedAt && matches(row)) rows.push(row);
+    }
+    return rows;
+  }
+
   get(id: number): Row {
     const row = this.byId.get(id);
     if (!row) throw new Error(`The registry view has no row ${id} yet`);
@@ -99,6 +109,21 @@ export class RegistryView {
     throw name.startsWith('@') ? notFound('member', name.slice(1)) : notFound('channel', name);
   }
 
+  /** No plain index finds part of a name, and to look through them all is quicker here than in PostgreSQL. */
+  async listMembers(after: number, take: number, matches: (member: Member) => boolean): Promise<Member[]> {
+    await this.catchUp();
+    return this.members.list(after, take, matches);
+  }
+
+  async listChannels(
+    after: number,
+    take: number,
+    matches: (channel: Channel) => boolean,
+  ): Promise<Channel[]> {
+    await this.catchUp();
+    return this.channels.list(after, take, matches);
+  }
+
   /** Undefined once it is revoked. */
   credential(id: number): Credential | undefined {
     return this.credentialsById.get(id);
@@ -116,6 +141,10 @@ export class RegistryView {
     return this.subscriptions.get(channelId)?.get(memberId);
   }
 
+  subscriptionsOf(channelId: number): Subscription[] {
+    return [...(this.subscriptions.get(channelId)?.values() ?? [])];
+  }
+
   /** Undefined once the right to read has ended. */
   reader(readerId: number): Reader | undefined {
     return this.readersById.get(readerId);
@@ -128,7 +157,7 @@ export class RegistryView {
   readersOf(channelId: number): readonly Reader[] {
     let readers = this.readersByChannel.get(channelId);
     if (!readers) {
-      readers = [...(this.subscriptions.get(channelId)?.values() ?? [])].filter(isReader);
+      readers = this.subscriptionsOf(channelId).filter(isReader);
       this.readersByChannel.set(channelId, readers);
     }
     return readers;

@@ -1,15 +1,15 @@
 import Type from 'typebox';
-import { And, Any, type FindOptionsWhere, ILike, IsNull, Like, MoreThan, Raw } from 'typeorm';
-import { route, type Route } from '../../platform/http/route.js';
+import { type Caller, route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import * as api from '../../sdk/protocol/api/channels.js';
 import { Force, Identifier, Input, PageOf, paging, Text } from '../../sdk/protocol/api/common.js';
 import { Request } from '../../sdk/protocol/api/requests.js';
 import { checkChannelQuota, createChannel, destroyChannel, handOver } from '../registry/channels.js';
 import { type Channel, Channels } from '../registry/entities.js';
-import { containing, nameKey } from '../registry/names.js';
+import { nameKey } from '../registry/names.js';
 import { askForChannel } from '../registry/requests.js';
 import { requireOneOf, requireOrdinary, requireOwner } from '../registry/rights.js';
+import type { RegistryView } from '../registry/view.js';
 import type { AdminServices } from './services.js';
 
 const CatalogueQuery = Input({
@@ -69,25 +69,9 @@ export function channelRoutes({ registry, view }: AdminServices): Route[] {
         responses: { 200: PageOf(api.Channel) },
       },
       async ({ caller, query }) => {
-        const extended = view.allExtensions().filter(({ name, channelId }) => {
-          return (
-            name === query.extension &&
-            (caller.isAdministrator || view.channel(channelId).ownerId === caller.id)
-          );
-        });
-        const among = query.extension === undefined ? [] : [Any(extended.map(({ channelId }) => channelId))];
-        const owned = query.owner === undefined ? {} : { ownerId: view.memberNamed(query.owner).id };
-        const listed = { ...owned, kind: Raw((kind) => `${kind} <> 'mailbox'`), endedAt: IsNull() };
-        const load = async (after: number, take: number): Promise<Channel[]> => {
-          const where = matching(query.search ?? '').map((match) => ({
-            ...listed,
-            ...match,
-            id: And(MoreThan(after), ...among),
-          }));
-          const channels = await registry.store.manager.find(Channels, { where, order: { id: 'ASC' }, take });
-          await view.catchUp();
-          return channels;
-        };
+        const matches = matcherFor(view, caller, query);
+        const load = (after: number, take: number): Promise<Channel[]> =>
+          view.listChannels(after, take, matches);
         return { status: 200, body: await loadPage(query, load, ({ id }) => id, present) };
       },
     ),
@@ -152,6 +136,19 @@ export function channelRoutes({ registry, view }: AdminServices): Route[] {
   ];
 }
 
-function matching(search: string): FindOptionsWhere<Channel>[] {
-  return [{ key: Like(containing(nameKey(search))) }, { description: ILike(containing(search)) }];
+function matcherFor(
+  view: RegistryView,
+  caller: Caller,
+  { search = '', owner, extension }: Type.Static<typeof CatalogueQuery>,
+): (channel: Channel) => boolean {
+  const wantedOwnerId = owner === undefined ? undefined : view.memberNamed(owner).id;
+  const [partOfKey, words] = [nameKey(search), search.toLowerCase()];
+  const isExtended = ({ id, ownerId }: Channel): boolean =>
+    (caller.isAdministrator || ownerId === caller.id) &&
+    view.extensionsOn(id).some(({ name }) => name === extension);
+  return (channel) =>
+    channel.kind !== 'mailbox' &&
+    channel.ownerId === (wantedOwnerId ?? channel.ownerId) &&
+    (extension === undefined || isExtended(channel)) &&
+    (channel.key.includes(partOfKey) || channel.description.toLowerCase().includes(words));
 }

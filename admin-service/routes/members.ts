@@ -1,13 +1,12 @@
 import Type from 'typebox';
-import { In, IsNull, Like, MoreThan } from 'typeorm';
 import { type Caller, route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import { Force, Input, PageOf, paging, Text } from '../../sdk/protocol/api/common.js';
 import * as api from '../../sdk/protocol/api/members.js';
 import { leaveAll } from '../registry/alliances.js';
-import { type Member, Members } from '../registry/entities.js';
+import type { Member } from '../registry/entities.js';
 import { register, unregister } from '../registry/members.js';
-import { containing, nameKey } from '../registry/names.js';
+import { nameKey } from '../registry/names.js';
 import { requireOneOf, requirePassword } from '../registry/rights.js';
 import { setRole } from '../registry/roles.js';
 import type { RegistryView } from '../registry/view.js';
@@ -56,15 +55,11 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
         responses: { 200: PageOf(api.Member) },
       },
       async ({ caller, query }) => {
-        const load = (after: number, take: number): Promise<Member[]> => {
-          const where = {
-            id: MoreThan(after),
-            key: Like(containing(nameKey(query.search ?? ''))),
-            role: In(api.roles),
-            endedAt: IsNull(),
-          };
-          return registry.store.manager.find(Members, { where, order: { id: 'ASC' }, take });
-        };
+        const part = nameKey(query.search ?? '');
+        const matches = ({ key, role }: Member): boolean =>
+          key.includes(part) && api.roles.some((listed) => listed === role);
+        const load = (after: number, take: number): Promise<Member[]> =>
+          view.listMembers(after, take, matches);
         const present = (member: Member): api.Member => presentMember(view, member, caller);
         return { status: 200, body: await loadPage(query, load, ({ id }) => id, present) };
       },

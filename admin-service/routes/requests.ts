@@ -6,7 +6,7 @@ import { SubscriptionRequest } from '../../sdk/protocol/api/channels.js';
 import { Force, Input, PageOf, paging, Reason } from '../../sdk/protocol/api/common.js';
 import { RegistrationRequest } from '../../sdk/protocol/api/members.js';
 import { DecidedRequest, Request, RequestStatus } from '../../sdk/protocol/api/requests.js';
-import { Requests, type StoredRequest } from '../registry/entities.js';
+import { Channels, Requests, type StoredRequest } from '../registry/entities.js';
 import { notFound } from '../registry/names.js';
 import { askForRight, askToRegister, closeRequest, decide, presentRequest } from '../registry/requests.js';
 import { forbidden } from '../registry/rights.js';
@@ -83,8 +83,9 @@ export function requestRoutes({ registry, visitors }: AdminServices): Route[] {
         responses: { 200: PageOf(Request) },
       },
       async ({ caller, query }) => {
+        const requests = await visibleTo(registry.store.manager, caller);
         const load = (after: number, take: number): Promise<StoredRequest[]> => {
-          const requests = visibleTo(registry.store.manager, caller).andWhere('id > :after', { after });
+          requests.andWhere('id > :after', { after });
           if (query.status) requests.andWhere({ status: query.status });
           return requests.orderBy('id').limit(take).getMany();
         };
@@ -130,20 +131,18 @@ export function requestRoutes({ registry, visitors }: AdminServices): Route[] {
   ];
 }
 
-function visibleTo(manager: EntityManager, caller: Caller): SelectQueryBuilder<StoredRequest> {
+async function visibleTo(manager: EntityManager, caller: Caller): Promise<SelectQueryBuilder<StoredRequest>> {
   const requests = manager.createQueryBuilder(Requests, 'request');
   if (caller.isAdministrator) return requests;
-  const concerned =
-    '(requester_id = :caller OR channel_id IN (SELECT id FROM channels WHERE owner_id = :caller))';
-  return requests.where(concerned, { caller: caller.id });
+  // Given the ids rather than a subquery, PostgreSQL can use an index for either half.
+  const owned = await manager.find(Channels, { where: { ownerId: caller.id }, select: { id: true } });
+  const values = { caller: caller.id, owned: owned.map(({ id }) => id) };
+  return requests.where('(requester_id = :caller OR channel_id = ANY (:owned))', values);
 }
 
 async function findRequest(manager: EntityManager, caller: Caller, id: string): Promise<StoredRequest> {
-  const request =
-    /^\d{1,9}$/.test(id) &&
-    (await visibleTo(manager, caller)
-      .andWhere({ id: Number(id) })
-      .getOne());
+  const requests = await visibleTo(manager, caller);
+  const request = /^\d{1,9}$/.test(id) && (await requests.andWhere({ id: Number(id) }).getOne());
   if (!request) throw notFound('request', id);
   return request;
 }

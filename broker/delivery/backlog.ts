@@ -4,7 +4,7 @@ import type { Backlog } from '../../sdk/protocol/api/channels.js';
 import { messageId } from '../../sdk/protocol/batch.js';
 import { noticeSender } from '../../sdk/protocol/notices.js';
 import { entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
-import { isReplaySql, longestEntry } from '../journal/lookup.js';
+import { isBeyondSql, isReplaySql } from '../journal/lookup.js';
 import type { Failure } from './cursor.js';
 import { isAddressedToSql } from './entitlement.js';
 import type { Part } from './non-deliveries.js';
@@ -13,16 +13,14 @@ import type { Part } from './non-deliveries.js';
 export const caughtUpThroughSql =
   'greatest(settled_through, CASE WHEN handed_through < first_sequence THEN offered_through END)';
 
-const unsettledAfter = (through: string): string => `
+export const unsettledAfter = (through: string, readerId = '$1'): string => `
   FROM readers,
     LATERAL (SELECT int8multirange(int8range(0, ${through}, '[]')) + coalesce(
       range_agg(int8range((range->>0)::bigint, (range->>1)::bigint, '[]')), '{}') AS ranges
       FROM json_array_elements(settled_above) AS range) AS settled,
-    LATERAL (SELECT * FROM journal WHERE channel_id = readers.channel_id
-      AND sequence > ${through} - ${longestEntry} AND sequence + count - 1 > ${through}
-      ORDER BY sequence) AS journal,
+    LATERAL (SELECT * FROM journal WHERE ${isBeyondSql(through)} ORDER BY sequence) AS journal,
     unnest(int8multirange(int8range(journal.sequence, journal.sequence + journal.count)) - settled.ranges) AS part
-  WHERE readers.id = $1 AND ${isAddressedToSql}`;
+  WHERE readers.id = ${readerId} AND ${isAddressedToSql}`;
 
 /** The unsettled messages of reader $1: journal entries, each with the ranges of it (`part`) that are open. */
 export const unsettled = unsettledAfter('settled_through');

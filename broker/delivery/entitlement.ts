@@ -14,9 +14,12 @@ export function isAddressedTo(
   return message.senderId !== reader.memberId && (message.redrivenTo ?? reader.readerId) === reader.readerId;
 }
 
-/** The same rule, for a query that joins `journal` and `readers`. */
+/**
+ * The same rule, for a query that joins `journal` and `readers`. Put so that PostgreSQL expects most rows to pass,
+ * or it would read and sort a whole backlog to find its first entry.
+ */
 export const isAddressedToSql =
-  'journal.sender_id <> readers.member_id AND coalesce(journal.redriven_to, readers.id) = readers.id';
+  'journal.sender_id <> readers.member_id AND (journal.redriven_to IS NULL OR journal.redriven_to = readers.id)';
 
 /** The part of a channel's history that is open to a reader. */
 export interface HistoryAccess {

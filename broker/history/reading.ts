@@ -106,14 +106,16 @@ export async function readUnfiltered(
   order: Order = 'oldest first',
 ): Promise<Stretch> {
   const { direction, outside } = orders[order];
+  // The planner would expect less than a page, and read and sort the whole history. So it is not shown
+  // the condition, which `nullif` hides, nor the limit.
   const rows = await sql.query<Row>(
     `SELECT parcel, withdrawn, recorded_at AS "publishedAt", "isLast" FROM (
        SELECT *, lead(sequence) OVER earlier IS NULL AS "isLast", sum(length(parcel)) OVER earlier AS bytes,
          sum(count - greatest(${outside}, 0)) OVER earlier AS messages
-       FROM journal WHERE ${isInHistorySql} AND parcel IS NOT NULL
+       FROM journal WHERE channel_id = $1 AND parcel IS NOT NULL AND nullif(${isInHistorySql}, false) IS NOT NULL
          AND sequence > $3::bigint - ${longestEntry} AND sequence + count > $3 AND sequence <= $4::bigint
        WINDOW earlier AS (ORDER BY sequence ${direction} ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
-       ORDER BY sequence ${direction} LIMIT $5) AS kept
+       ORDER BY sequence ${direction} LIMIT (SELECT $5::integer)) AS kept
      WHERE coalesce(bytes, 0) < ${pageBytes} AND coalesce(messages, 0) < $5 ORDER BY sequence ${direction}`,
     [access.channelId, access.keepSeconds, first, last, limit],
   );

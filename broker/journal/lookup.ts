@@ -16,6 +16,16 @@ export interface Span {
 /** No entry is longer than a batch, which bounds how far back an index scan must start. */
 export const longestEntry = limits.batchMessages;
 
+/**
+ * Whether a row of `journal` is of the channel of `readers`, and has a sequence beyond `through`. It first finds the
+ * entry at that place, since to start `longestEntry` earlier would read a thousand where each has one message.
+ */
+export function isBeyondSql(through: string): string {
+  return `journal.channel_id = readers.channel_id AND journal.sequence + journal.count - 1 > ${through}
+    AND journal.sequence >= coalesce((SELECT sequence FROM journal WHERE channel_id = readers.channel_id
+      AND sequence <= ${through} + 1 ORDER BY sequence DESC LIMIT 1), 0)`;
+}
+
 /** Every entry about any message in the spans, oldest first. */
 export function entriesAbout(sql: Sql, spans: Span[]): Promise<Entry[]> {
   if (spans.length === 0) return Promise.resolve([]);

@@ -4,16 +4,18 @@ import { type Attention, type Concerns, overviewLimits } from '../../sdk/protoco
 import { noticeSender } from '../../sdk/protocol/notices.js';
 import type { Core } from '../core.js';
 import { oldestPerReaderSql } from '../upkeep/reminders.js';
-import { overseesReaderSql, overseesSql, scopeOf } from './scope.js';
+import { overseesReaderSql, scopeOf } from './scope.js';
 
 const subscription = 'channels.name AS channel, readers.member_id';
 const withReader = `JOIN readers ON readers.id = reader_id AND readers.ended_at IS NULL
   JOIN channels ON channels.id = readers.channel_id`;
+const isOneOf = (channels: string): string =>
+  `($1::integer IS NULL OR channel_id = ANY (ARRAY(SELECT id FROM channels WHERE ${channels})))`;
 
 /** Most members leave the gateway's notices unread, so a mailbox counts only if other mail is near its front. */
 const backlogs = `
   SELECT ${subscription}, NULL::bigint AS count, oldest.recorded_at AS since FROM ${oldestPerReaderSql}
-    AND ${overseesReaderSql} AND (channels.kind = 'ordinary' OR EXISTS (
+    AND ${overseesReaderSql('readers.id')} AND (channels.kind = 'ordinary' OR EXISTS (
       SELECT FROM (SELECT sender_id FROM journal WHERE channel_id = channels.id AND sequence > settled_through
         ORDER BY sequence LIMIT 100) AS mail
       WHERE sender_id <> (SELECT id FROM members WHERE key = '${noticeSender}' AND ended_at IS NULL)))`;
@@ -21,21 +23,24 @@ const backlogs = `
 /** Each selects `channel`, `member_id`, `count` and `since`. */
 const queries = {
   held: `
-    SELECT channels.name AS channel, NULL::integer AS member_id, count(*), to_timestamp(min(sent_at) / 1000.0) AS since
-    FROM pending JOIN channels ON channels.id = channel_id
-    WHERE due_at IS NULL AND NOT approved AND (${overseesSql} OR deputy_ids @> to_jsonb($1)) GROUP BY channels.id`,
+    SELECT name AS channel, NULL::integer AS member_id, count, since FROM channels JOIN (
+      SELECT channel_id AS id, count(*), to_timestamp(min(sent_at) / 1000.0) AS since FROM pending
+      WHERE due_at IS NULL AND NOT approved AND ${isOneOf('owner_id = $1 OR deputy_ids @> to_jsonb($1)')}
+      GROUP BY 1) AS held USING (id)`,
   deadLetters: `
-    SELECT ${subscription}, count(*), min(non_deliveries.ended_at) AS since FROM non_deliveries ${withReader}
-    WHERE status = 'dead-lettered' AND ${overseesReaderSql} GROUP BY 1, 2`,
+    SELECT ${subscription}, count, since FROM (
+      SELECT reader_id, count(*), min(ended_at) AS since FROM non_deliveries
+      WHERE status = 'dead-lettered' AND ${overseesReaderSql('reader_id')} GROUP BY 1) AS dead ${withReader}`,
   routerDeadLetters: `
-    SELECT channels.name AS channel, NULL::integer AS member_id, count(*), min(at) AS since
-    FROM router_dead_letters JOIN channels ON channels.id = channel_id AND ended_at IS NULL
-    WHERE ${overseesSql} GROUP BY channels.id`,
+    SELECT name AS channel, NULL::integer AS member_id, count, since FROM channels JOIN (
+      SELECT channel_id AS id, count(*), min(at) AS since FROM router_dead_letters
+      WHERE ${isOneOf('owner_id = $1')} GROUP BY 1) AS dead USING (id)
+    WHERE ended_at IS NULL`,
   backlogs,
   stalled: `${backlogs} AND oldest.recorded_at <= now() - stall_after_seconds * interval '1 s'`,
   failingWebhooks: `
     SELECT ${subscription}, NULL::bigint AS count, failing_since AS since FROM webhooks ${withReader}
-    WHERE webhooks.failures > 0 AND ${overseesReaderSql}`,
+    WHERE webhooks.failures > 0 AND ${overseesReaderSql('reader_id')}`,
 };
 
 /** What waits for a person, as far as the caller may know of it. */
@@ -44,8 +49,8 @@ export async function readAttention(core: Core, caller: Caller): Promise<Attenti
   const load = (kind: keyof typeof queries): Promise<Concerns> => concernsOf(database, queries[kind], caller);
   const { at, requests } = onlyRow(
     await database.query<{ at: Date; requests: number }>(
-      `SELECT now() AS at, count(*) AS requests FROM requests LEFT JOIN channels ON channels.id = channel_id
-       WHERE status = 'pending' AND coalesce(owner_id = $1, $2)`,
+      `SELECT now() AS at, count(*) AS requests FROM requests WHERE status = 'pending'
+         AND (channel_id = ANY (ARRAY(SELECT id FROM channels WHERE owner_id = $1)) OR ($2 AND channel_id IS NULL))`,
       [caller.id, caller.isAdministrator && !caller.isAuditor],
     ),
   );

@@ -1,3 +1,4 @@
+import type { Channel } from '../../admin-service/registry/entities.js';
 import type { Caller } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import type { Page } from '../../sdk/protocol/api/common.js';
@@ -5,35 +6,18 @@ import { type Flow, type FlowQuery, overviewLimits, type Parties } from '../../s
 import type { Core } from '../core.js';
 import { overseesSql, scopeOf } from './scope.js';
 
-interface Row {
-  id: number;
-  isOverseen: boolean;
-  senders: Parties;
-  readers: Parties;
-}
-
-const takesPart = (member: string): string => `(${member}::integer IS NULL OR owner_id = ${member}
-  OR id IN (SELECT channel_id FROM subscriptions WHERE member_id = ${member} AND ended_at IS NULL))`;
-
-/** A subscriber learns only of itself and the owner. The member asked about comes first, so that it is never cut off. */
-const parties = (hasRight: string, owner = 'false'): string => `(
-  SELECT json_build_object('total', count(*), 'members',
-    coalesce((array_agg(name ORDER BY members.id = $2 DESC, members.id))[:${overviewLimits.parties}], '{}'))
-  FROM members WHERE members.id IN (
-    SELECT member_id FROM subscriptions WHERE channel_id = channels.id AND ended_at IS NULL AND ${hasRight}
-      AND (${overseesSql} OR member_id = $1)
-    UNION SELECT owner_id WHERE ${owner}))`;
+const takesPart = (member: string): string => `(${member}::integer IS NULL OR id = ANY (ARRAY(
+  SELECT id FROM channels WHERE owner_id = ${member}
+  UNION ALL SELECT channel_id FROM subscriptions WHERE member_id = ${member} AND ended_at IS NULL)))`;
 
 /** Who may send to whom, channel by channel. */
 export function listFlows(core: Core, caller: Caller, query: FlowQuery): Promise<Page<Flow>> {
   const { database, view } = core;
   const memberId = query.member === undefined ? null : view.memberNamed(query.member).id;
   const channelId = query.channel === undefined ? null : view.channelNamed(query.channel).id;
-  const load = async (after: number, take: number): Promise<Row[]> => {
-    const rows = await database.query<Row>(
-      `SELECT id, ${overseesSql} AS "isOverseen",
-         ${parties(`"right" <> 'read'`, 'NOT collecting')} AS senders, ${parties(`"right" <> 'write'`)} AS readers
-       FROM channels WHERE kind = 'ordinary' AND ended_at IS NULL AND id > $4 AND id = coalesce($3, id)
+  const load = async (after: number, take: number): Promise<{ id: number }[]> => {
+    const rows = await database.query<{ id: number }>(
+      `SELECT id FROM channels WHERE kind = 'ordinary' AND ended_at IS NULL AND id > $4 AND ($3::integer IS NULL OR id = $3)
          AND ${takesPart('$1')} AND ${takesPart('$2')} AND (${overseesSql} OR coalesce($2, $1) IN ($1, owner_id))
        ORDER BY id LIMIT $5`,
       [scopeOf(caller), memberId, channelId, after, take],
@@ -45,12 +29,24 @@ export function listFlows(core: Core, caller: Caller, query: FlowQuery): Promise
     { limit: 25, ...query },
     load,
     ({ id }) => id,
-    (row) => present(core, row),
+    ({ id }) => present(core, view.channel(id), caller, memberId),
   );
 }
 
-function present({ chains, view }: Core, { id, isOverseen, senders, readers }: Row): Flow {
-  const { name, ownerId } = view.channel(id);
+/** A subscriber learns only of itself and the owner. The member asked about comes first, so that it is never cut off. */
+function present({ chains, view }: Core, channel: Channel, caller: Caller, firstId: number | null): Flow {
+  const { id, name, ownerId, collecting } = channel;
+  const isOverseen = caller.isAdministrator || ownerId === caller.id;
+  const known = view.subscriptionsOf(id).filter(({ memberId }) => isOverseen || memberId === caller.id);
+  const idsUnless = (only: 'read' | 'write'): number[] =>
+    known.filter(({ right }) => right !== only).map(({ memberId }) => memberId);
+  const parties = (ids: number[]): Parties => {
+    ids.sort((one, other) => Number(other === firstId) - Number(one === firstId) || one - other);
+    const members = ids.slice(0, overviewLimits.parties).map((memberId) => view.member(memberId).name);
+    return { total: ids.length, members };
+  };
+  const senders = parties([...new Set([...idsUnless('read'), ...(collecting ? [] : [ownerId])])]);
+  const readers = parties(idsUnless('write'));
   const links = isOverseen ? view.extensionsOn(id).map((enabled) => chains.link(enabled.id)) : [];
   const copies = links.flatMap(({ extension, flows, sources }) => [
     ...sources.map((source) => ({ from: source.name, to: name, extension: extension.name })),

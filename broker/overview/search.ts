@@ -1,6 +1,6 @@
 /*
- * The journal has every message's header, but no index by it, which each send would have to pay for.
- * So a search reads it backwards, a stretch at a time, and hands back its place when its time is up.
+ * A search reads the journal backwards, a stretch at a time, and hands back its place when its time is up.
+ * It passes over the stretches in which the index has no match.
  */
 import type { Caller } from '../../platform/http/route.js';
 import type { RecipientStatus } from '../../sdk/protocol/api/messages.js';
@@ -8,6 +8,7 @@ import type { FoundMessage, FoundMessages, MessageQuery } from '../../sdk/protoc
 import { headerAt, messageId } from '../../sdk/protocol/batch.js';
 import { checkTime } from '../../sdk/protocol/header.js';
 import { noticeSender } from '../../sdk/protocol/notices.js';
+import type { Range } from '../../sdk/protocol/ranges.js';
 import type { Core } from '../core.js';
 import { presentRules } from '../delivery/sifting.js';
 import { maySee } from '../delivery/sight.js';
@@ -16,8 +17,8 @@ import { findMessage, longestEntry } from '../journal/lookup.js';
 import { readersOf, standing } from '../journal/tracking.js';
 import { disorderMs, journalEnd, positionAt } from './journal-time.js';
 import { scopeOf } from './scope.js';
+import { type Sought, stretchFinder } from './search-index.js';
 
-const stretch = 5000;
 const entriesPerLoad = 50;
 const patienceMs = 1000;
 
@@ -55,14 +56,18 @@ async function* candidates(
   const [since, until] = (['since', 'until'] as const).map((field) => {
     return query[field] === undefined ? undefined : new Date(checkTime(field, query[field]));
   });
-  const load = entryLoader(core, caller, query, [since, until]);
+  const sought = await resolve(core, caller, query);
+  const stretchBefore = await stretchFinder(database, sought);
+  const load = entryLoader(core, sought, [since, until]);
   const before = query.after ?? Infinity;
   const start = await positionAt(database, (since?.getTime() ?? 0) - disorderMs);
   const last = until
     ? await positionAt(database, until.getTime() + disorderMs)
     : (await journalEnd(database)).end;
   for (let end = Math.min(last, Math.ceil(before / longestEntry)); end > start;) {
-    const entries = await load(end - stretch, end);
+    const stretch = await stretchBefore(end);
+    if (!stretch) return;
+    const entries = await load(stretch);
     for (const entry of entries) {
       for (let index = entry.headers.length - 1; index >= 0; index--) {
         const { type, correlationId } = headerAt(entry, index);
@@ -72,43 +77,59 @@ async function* candidates(
         if (matches && cursor < before) yield { id: messageId(entry, index), cursor };
       }
     }
-    end = entries[entriesPerLoad - 1]?.position ?? end - stretch;
+    end = entries[entriesPerLoad - 1]?.position ?? stretch[0];
     if (end > start) yield { cursor: end * longestEntry };
   }
 }
 
-/** Loads the entries between two positions that are the first about their messages, and may have a match. */
+async function resolve(core: Core, caller: Caller, query: MessageQuery): Promise<Sought> {
+  const { view } = core;
+  const { sender, channel, type, correlationId } = query;
+  return {
+    type,
+    correlationId,
+    senderId: sender === undefined ? undefined : (view.findMember(sender) ?? view.memberNamed(sender)).id,
+    channelId: channel === undefined ? undefined : view.channelNamed(channel).id,
+    among: caller.isAdministrator
+      ? undefined
+      : { senderId: caller.id, channelIds: await channelsOf(core, caller) },
+  };
+}
+
+/** Where the owner filters, even the time that a search takes must not tell what the filter holds back. */
+async function channelsOf(core: Core, caller: Caller): Promise<number[]> {
+  const rows = await core.database.query<{ id: number; readerId: number | null }>(
+    `SELECT id, NULL AS "readerId" FROM channels WHERE owner_id = $1 UNION ALL SELECT channel_id, reader_id
+     FROM subscriptions WHERE member_id = $1 AND ended_at IS NULL AND reader_id IS NOT NULL`,
+    [caller.id],
+  );
+  const isOpen = (readerId: number): boolean =>
+    core.view.reader(readerId) !== undefined && !presentRules(core, readerId)?.gates.length;
+  return rows.filter(({ readerId }) => readerId === null || isOpen(readerId)).map(({ id }) => id);
+}
+
+/** Loads the entries in a range of positions that are the first about their messages, and may have a match. */
 function entryLoader(
-  core: Core,
-  caller: Caller,
-  { sender, channel, type, correlationId }: MessageQuery,
+  { database, view }: Core,
+  { senderId, channelId, type, correlationId, among }: Sought,
   period: (Date | undefined)[],
-): (from: number, before: number) => Promise<(Entry & { position: number })[]> {
-  const { database, view } = core;
+): (positions: Range) => Promise<(Entry & { position: number })[]> {
   const noticesId = view.findMember(noticeSender)?.id;
-  const senderId = sender === undefined ? null : (view.findMember(sender) ?? view.memberNamed(sender)).id;
-  const channelId = channel === undefined ? null : view.channelNamed(channel).id;
-  // Where the owner filters, even the time that a search takes must not tell what the filter holds back.
-  const readerIds = view
-    .allReaders()
-    .filter(({ memberId, readerId }) => memberId === caller.id && !presentRules(core, readerId)?.gates.length)
-    .map(({ readerId }) => readerId);
   const texts = [type, correlationId].map((text) => (text === undefined ? null : JSON.stringify(text)));
-  return (from, before) =>
+  return (positions) =>
     selectEntries(
       database,
       `SELECT ${entryColumns}, position FROM journal
-       WHERE position >= $2 AND position < $3 AND redriven_to IS NULL AND status <> 'repeat'
+       WHERE position BETWEEN $2 AND $3 AND redriven_to IS NULL AND status <> 'repeat'
          AND coalesce(sender_id = $4, sender_id <> $5) AND coalesce(channel_id = $6, true)
          AND coalesce(recorded_at >= $7, true) AND coalesce(recorded_at < $8, true)
          AND ($9::text IS NULL OR strpos(headers::text, $9) > 0) AND ($10::text IS NULL OR strpos(headers::text, $10) > 0)
-         AND ($1::integer IS NULL OR sender_id = $1 OR channel_id IN (
-           SELECT id FROM channels WHERE owner_id = $1 UNION SELECT channel_id FROM readers WHERE id = ANY ($11)))
+         AND ($1::integer IS NULL OR sender_id = $1 OR channel_id = ANY ($11))
          AND (is_arrival OR NOT EXISTS (SELECT FROM journal AS earlier WHERE stream = journal.stream
            AND number > journal.number - ${longestEntry} AND number <= journal.number
            AND number + count > journal.number AND position < journal.position))
        ORDER BY position DESC LIMIT ${entriesPerLoad}`,
-      [scopeOf(caller), from, before, senderId, noticesId, channelId, ...period, ...texts, readerIds],
+      [among?.senderId, ...positions, senderId, noticesId, channelId, ...period, ...texts, among?.channelIds],
     );
 }
 

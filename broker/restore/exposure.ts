@@ -1,15 +1,18 @@
 import type { Sql } from '../../platform/database.js';
-import { unsettled } from '../delivery/backlog.js';
+import { unsettledAfter } from '../delivery/backlog.js';
 import type { Part } from '../delivery/non-deliveries.js';
 import { entryColumns, selectEntries, sequenceOf } from '../journal/entry.js';
 
-/** Selects, as `bare`, the ranges of reader $1's backlog whose bodies PostgreSQL does not have. */
-function selectBare(columns: string): string {
+/** Few enough for a statement to end in time, also if their backlogs are long. */
+const readersAtOnce = 100;
+
+/** Selects, as `bare`, the ranges of a reader's backlog whose bodies PostgreSQL does not have. */
+function selectBare(readerId: string, columns: string): string {
   return `
     SELECT ${columns}, unnest(int8multirange(part) - (
       SELECT coalesce(range_agg(int8range(first_sequence, last_sequence, '[]')), '{}') FROM parked_parcels
-      WHERE reader_id = $1)) AS bare
-    ${unsettled} AND journal.parcel IS NULL`;
+      WHERE reader_id = ${readerId})) AS bare
+    ${unsettledAfter('settled_through', readerId)} AND journal.parcel IS NULL`;
 }
 
 /** The oldest of them, from a sequence on. */
@@ -17,7 +20,7 @@ export async function bareParts(sql: Sql, readerId: number, from: number): Promi
   const rows = await selectEntries<{ first: number; last: number }>(
     sql,
     `SELECT *, lower(bare) AS first, upper(bare) - 1 AS last
-     FROM (${selectBare(entryColumns)} AND journal.sequence >= $2) AS parts LIMIT 1000`,
+     FROM (${selectBare('$1', entryColumns)} AND journal.sequence >= $2) AS parts LIMIT 1000`,
     [readerId, from],
   );
   return rows.map(({ first, last, ...entry }) => ({
@@ -47,13 +50,17 @@ export type Exposure = Pick<Backlogged, 'channel' | 'member'> & { messages: numb
 
 /** The backlogs, or parts of them, that only RabbitMQ holds, and that no backup of PostgreSQL can bring back. */
 export async function exposedBacklogs(sql: Sql): Promise<Exposure[]> {
+  const readers = await backloggedReaders(sql);
   const exposed: Exposure[] = [];
-  for (const { readerId, channel, member } of await backloggedReaders(sql)) {
-    const [row] = await sql.query<{ messages: number | null }>(
-      `SELECT sum(upper(bare) - lower(bare))::bigint AS messages FROM (${selectBare('position')}) AS parts`,
-      [readerId],
+  for (let first = 0; first < readers.length; first += readersAtOnce) {
+    const rows = await sql.query<Exposure>(
+      `SELECT channel, member, messages FROM json_to_recordset($1) AS given ("readerId" integer, channel text, member text),
+         LATERAL (SELECT sum(upper(bare) - lower(bare))::bigint AS messages
+           FROM (${selectBare('given."readerId"', 'position')}) AS parts) AS exposed
+       WHERE messages > 0`,
+      [JSON.stringify(readers.slice(first, first + readersAtOnce))],
     );
-    if (row?.messages) exposed.push({ channel, member, messages: row.messages });
+    exposed.push(...rows);
   }
   return exposed;
 }

@@ -5,7 +5,7 @@ import { caughtUpThroughSql, describeBacklog } from '../delivery/backlog.js';
 import { isAddressedToSql } from '../delivery/entitlement.js';
 import { addresseeOf } from '../delivery/non-deliveries.js';
 import { awaitScreening } from '../delivery/screening.js';
-import { longestEntry } from '../journal/lookup.js';
+import { isBeyondSql } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
 
 /** Reminds owners and deputies of messages that have been held for long, and again after each further such time. */
@@ -43,8 +43,7 @@ export async function remindOfHeld({ database }: Core): Promise<void> {
 /** Joins `readers` and `channels` to `oldest`, the time at which each reader's oldest unsettled message was published. */
 export const oldestPerReaderSql = `
   readers JOIN channel_heads AS head USING (channel_id) JOIN channels ON channels.id = channel_id,
-  LATERAL (SELECT recorded_at FROM journal WHERE journal.channel_id = readers.channel_id
-    AND sequence > ${caughtUpThroughSql} - ${longestEntry} AND sequence + count - 1 > ${caughtUpThroughSql}
+  LATERAL (SELECT recorded_at FROM journal WHERE ${isBeyondSql(caughtUpThroughSql)}
     AND ${isAddressedToSql} ORDER BY sequence LIMIT 1) AS oldest
   WHERE readers.ended_at IS NULL AND head.last_sequence > settled_through`;
 

@@ -7,6 +7,7 @@ import { LapseWatch } from '../extensions/lapses.js';
 import { clearEndedState } from '../extensions/state.js';
 import { historyChores } from '../history/replay.js';
 import type { Lanes } from '../interceptor/lanes.js';
+import { indexJournal } from '../overview/search-indexing.js';
 import { enforceCaps, expire } from './expiry.js';
 import { clearFilteredMessages } from './filters.js';
 import { clearOwnMessages } from './own-messages.js';
@@ -35,6 +36,8 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries, mo
     chore('Clearing filtered messages', 0.5, () => clearFilteredMessages(core, deliveries)),
     chore('Deleting queues', 10, () => dismantle(core)),
     chore('Retention', 60, (signal) => removeExpired(database, signal)),
+    // A twentieth of the time at most, so that a flood of messages is indexed after it has passed.
+    chore('Indexing the journal', 2, (signal) => indexJournal(database, 100, signal)),
     chore("Watching extensions' rights", 2, () => lapses.inspect()),
     chore("Clearing disabled extensions' state", 2, (signal) => clearEndedState(database, signal)),
     ...[...historyChores(core), ...more].map((other) =>

@@ -173,3 +173,70 @@ test('administrative actions can be paged newest first', async () => {
   expect(oldestFirst.length).toBeGreaterThan(3);
   expect(await follow(system.admin, `${path}&newestFirst=true`)).toEqual(oldestFirst.reverse());
 });
+
+// These come last, since they make the whole journal look old.
+describe('the index for searches', () => {
+  const termsOfOneId = "journal_terms WHERE hash = hashtextextended('correlation in indexed', 0)";
+  const leaveGap = () =>
+    system.query("SELECT setval('journal_position_seq', nextval('journal_position_seq') + 1000)");
+  const count = async (rows: string) => Number((await system.query(`SELECT count(*) FROM ${rows}`))[0].count);
+
+  test('changes no result, whoever searches and by whatever', async () => {
+    await open('indexed');
+    await open('elsewhere');
+    for (const channel of ['indexed', 'elsewhere', 'indexed']) {
+      await sender.send(channel, 'x', { correlationId: '"Évora" \\ 1', type: 'first' });
+      await owner.send(channel, 'x', { correlationId: `in ${channel}`, type: 'second' });
+      await leaveGap();
+    }
+    await sender.send('indexed', 'x', { correlationId: 'in indexed', type: 'first' });
+    await owner.subscriptions.remove('elsewhere', reader.member, { force: true });
+    await owner.subscriptions.remove('elsewhere', sender.member);
+    const queries = [
+      ...[
+        '',
+        'channel=indexed',
+        'channel=elsewhere',
+        'type=first',
+        'type=second&channel=indexed',
+        'type=absent',
+      ],
+      ...['"Évora" \\ 1', 'in indexed', 'in elsewhere'].map(
+        (id) => `correlationId=${encodeURIComponent(id)}`,
+      ),
+      ...[owner, sender].map(({ member }) => `sender=${member}`),
+    ];
+    const searchAll = () =>
+      Promise.all(
+        [system.admin, owner, sender, reader, stranger].flatMap((caller) =>
+          queries.map((query) => found(caller, `${query}&limit=${query.includes('in') ? 1 : 100}`)),
+        ),
+      );
+    const before = await searchAll();
+    expect(await count(termsOfOneId)).toBe(0);
+
+    await system.query("UPDATE journal SET recorded_at = recorded_at - interval '2 minutes'");
+    await eventually(async () => expect(await count(termsOfOneId)).toBe(2));
+
+    expect(await searchAll()).toEqual(before);
+    expect(await found(reader, 'correlationId=in+indexed')).toHaveLength(3);
+  });
+
+  test('spares a search the stretches that it has no term for', async () => {
+    await system.query(`DELETE FROM ${termsOfOneId}`);
+
+    expect(await found(reader, 'correlationId=in+indexed')).toHaveLength(1);
+  });
+
+  test('forgets what the journal has forgotten, and keeps the rest', async () => {
+    const [, { first, last }] = await system.query('SELECT * FROM journal_stretches ORDER BY first DESC');
+    await system.query('DELETE FROM journal WHERE position BETWEEN $1 AND $2', [first, last]);
+    await system.query('UPDATE journal_stretches SET review_at = now()');
+
+    await eventually(async () => expect(await count('journal_stretches WHERE review_at <= now()')).toBe(0));
+
+    expect(await count(`journal_stretches WHERE first = ${first}`)).toBe(0);
+    expect(await count(`journal_terms WHERE stretch = ${first}`)).toBe(0);
+    expect(await found(reader, 'correlationId=in+indexed')).toHaveLength(3);
+  });
+});
