@@ -7,8 +7,18 @@ export interface Sql {
   query<Row = unknown>(text: string, values?: unknown[], name?: string): Promise<Row[]>;
 }
 
+/** Whatever the server or the database has as its defaults. */
+const sessionSettings = [
+  // A statement that is overestimated would be compiled on every run, which takes ten times as long as running it.
+  'jit=off',
+  // pg reads a time in any other style as null.
+  'DateStyle=ISO',
+  // After waiting for a lock, a statement must see what its holder has committed.
+  'default_transaction_isolation=read\\ committed',
+];
+
 /** Shared by the message path and TypeORM, so that both time out and read numbers alike. */
-export function poolSettings(url: string, max: number): pg.PoolConfig {
+export function poolSettings(url: string, max: number, timeoutMs = 15_000): pg.PoolConfig {
   const types = new pg.TypeOverrides();
   // Sequences and sizes stay far below 2^53.
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -19,9 +29,10 @@ export function poolSettings(url: string, max: number): pg.PoolConfig {
     types,
     keepAlive: true,
     connectionTimeoutMillis: 5000,
-    query_timeout: 15_000,
-    // A statement that is overestimated would be compiled on every run, which takes ten times as long as running it.
-    options: '-c jit=off',
+    // This only stops the waiting. Without the next, the statement would go on, and keep its locks and connection.
+    query_timeout: timeoutMs,
+    statement_timeout: timeoutMs,
+    options: sessionSettings.map((setting) => `-c ${setting}`).join(' '),
     // A frozen gateway must not keep its locks for longer than its leases.
     idle_in_transaction_session_timeout: 4000,
   };
@@ -40,7 +51,8 @@ export class Database implements Sql {
   private readonly pool: pg.Pool;
 
   constructor(url: string, connections: number, overrides: pg.PoolConfig = {}) {
-    this.pool = new pg.Pool({ ...poolSettings(url, connections), pipeline: true, ...overrides });
+    const settings = poolSettings(url, connections, overrides.query_timeout);
+    this.pool = new pg.Pool({ ...settings, pipeline: true, ...overrides });
     // A broken connection fails its query; without these listeners it would also end the process.
     this.pool.on('error', ignore);
     this.pool.on('connect', (client) => client.on('error', ignore));
@@ -56,7 +68,9 @@ export class Database implements Sql {
     const client = await this.pool.connect();
     try {
       const [, result] = await Promise.all([client.query('BEGIN'), work(sqlOn(client))]);
-      await client.query('COMMIT');
+      // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and no error.
+      const { command } = await client.query('COMMIT');
+      if (command !== 'COMMIT') throw new Error('A statement failed, so its transaction was rolled back');
       client.release();
       return result;
     } catch (error) {

@@ -1,19 +1,13 @@
 import type { SecureContextOptions } from 'node:tls';
-import { isIP } from 'node:net';
 import { loadAuthorities, loadIdentity } from '../../platform/tls.js';
 
 /** From the files that an amqps:// URL names as RabbitMQ's own clients do. They are read anew for each connection. */
-export async function tlsOptionsOf({
-  hostname,
-  protocol,
-  searchParams,
-}: URL): Promise<SecureContextOptions & { servername?: string }> {
+export async function tlsOptionsOf({ protocol, searchParams }: URL): Promise<SecureContextOptions> {
   if (protocol !== 'amqps:') return {};
   const ca = searchParams.get('cacertfile');
   const cert = searchParams.get('certfile');
   const key = searchParams.get('keyfile');
   return {
-    ...(!isIP(hostname) && !hostname.startsWith('[') && { servername: hostname }),
     ...(ca && { ca: await loadAuthorities('cacertfile', ca) }),
     ...(cert && (await loadIdentity({ cert: 'certfile', key: 'keyfile' }, { cert, key: key ?? cert }))),
   };

@@ -11,7 +11,8 @@ export interface WitnessNote {
   lastReader: number;
 }
 
-const latestOnly = { durable: true, maxLength: 1 };
+/** The virtual host's default may be a quorum queue, which would drop a note that has been read 20 times. */
+const latestOnly = { durable: true, maxLength: 1, arguments: { 'x-queue-type': 'classic' } };
 const whileAttended = { durable: true, autoDelete: true };
 
 /**
