@@ -1,6 +1,10 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { beforeAll, expect, jest, test } from '@jest/globals';
 import type { Gateway } from '../../sdk/index.js';
 import { HttpClient } from '../http/client.js';
+import { answer, useEndpoints } from '../support/endpoint.js';
 import { ifInstalled } from '../support/installed.js';
 import { password, useSystem } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
@@ -12,8 +16,14 @@ jest.setTimeout(120_000);
 
 ifInstalled('chromium')('the console', () => {
   const system = useSystem();
+  const startEndpoint = useEndpoints();
   const takeSeat = useBrowser(system);
-  let owner: Gateway, sender: Gateway, desk: Seat, phone: Seat, publishedId: string;
+  let owner: Gateway,
+    sender: Gateway,
+    desk: Seat,
+    phone: Seat,
+    publishedId: string,
+    flawsOfEntrance: string[];
 
   async function moderated(name: string) {
     await owner.channels.create({ name, description: markup });
@@ -45,11 +55,12 @@ ifInstalled('chromium')('the console', () => {
     await sender.subscriptions.ask('permits', { right: 'use', note: markup });
     desk = await (await takeSeat()).logIn(owner.member);
     phone = await takeSeat({ viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
+    flawsOfEntrance = await phone.flaws();
+    await phone.logIn('admin');
   });
 
   test('has no flaw on any page, for an owner on a wide screen and an administrator on a narrow, dark one', async () => {
-    const flaws = await phone.flaws();
-    await phone.logIn('admin');
+    const flaws = [...flawsOfEntrance];
     const member = encodeURIComponent(owner.member);
     const pages = {
       '/': '1 dead letter of',
@@ -200,24 +211,27 @@ ifInstalled('chromium')('the console', () => {
     expect(settings).toEqual({ messagesPerSecond: 0.05, maxDelayDays: 2, priorities: { b: 2 } });
   });
 
-  test('uploads the files of a schema byte for byte', async () => {
+  test('uploads the folder of a schema byte for byte', async () => {
     const schema = (inside: string) =>
       `<schema xmlns="http://www.w3.org/2001/XMLSchema">\r\n${inside}</schema>`;
     const files = {
-      'main.xsd': Buffer.from(`\ufeff${schema('<include schemaLocation="part.xsd"/>')}`),
-      'part.xsd': Buffer.from(`\ufeff${schema('<element name="Straße" type="string"/>')}`, 'utf16le'),
+      'main.xsd': Buffer.from(`\ufeff${schema('<include schemaLocation="parts/street.xsd"/>')}`),
+      'parts/street.xsd': Buffer.from(`\ufeff${schema('<element name="Straße" type="string"/>')}`, 'utf16le'),
     };
     await desk.open('/resources');
-    await desk.main
-      .getByLabel('Files')
-      .setInputFiles(Object.entries(files).map(([name, buffer]) => ({ name, buffer, mimeType: 'text/xml' })));
+    const folder = mkdtempSync(join(tmpdir(), 'quayside-schema-'));
+    mkdirSync(join(folder, 'parts'));
+    for (const [path, content] of Object.entries(files)) writeFileSync(join(folder, path), content);
+    await desk.main.getByLabel('Or a folder').setInputFiles(folder);
     await enter(desk.main, { Name: 'street', Entry: 'main.xsd' });
     await press(desk.main, 'Upload');
-    await see(desk.page, 'Version 1 of street is compiled');
+    await see(desk.page, 'Version 1 of street is compiled').finally(() =>
+      rmSync(folder, { recursive: true }),
+    );
     expect((await owner.resources.download('street', 1)).files).toEqual(files);
   });
 
-  test('issues and revokes an API key, and sets a webhook', async () => {
+  test('issues and revokes an API key', async () => {
     await desk.open(`/members/${encodeURIComponent(owner.member)}?tab=Credentials`);
     await desk.act('New API key', { Name: 'billing' });
     const headers = { authorization: `Bearer ${await desk.secret()}` };
@@ -225,11 +239,37 @@ ifInstalled('chromium')('the console', () => {
     expect(await statusWithKey()).toBe(200);
     await desk.act('Revoke');
     expect(await statusWithKey()).toBe(401);
+  });
 
-    await desk.open(`/channels/paced/subscriptions/${encodeURIComponent(owner.member)}`);
-    await desk.act('Set a webhook', { URL: `${system.url}/healthz` });
+  test('sets a webhook, shows that it has stopped after a 410, and resumes it', async () => {
+    const endpoint = await startEndpoint((call, index) => answer(call, index === 0 ? 410 : 204));
+    await moderated('hooked');
+    await owner.channels.update('hooked', { moderation: 'none' });
+    await desk.open(`/channels/hooked/subscriptions/${encodeURIComponent(owner.member)}`);
+    await desk.act('Set a webhook', { URL: endpoint.url });
     expect(await desk.secret()).toMatch(/^whsec_/);
-    await see(desk.card('Webhook'), `${system.url}/healthz`);
+    await sender.send('hooked', 'Hello');
+    await endpoint.call(1);
+    await desk.page.reload();
+    await see(desk.card('Webhook'), 'stopped');
+    await desk.act('Resume', {}, desk.card('Webhook'));
+    expect(String((await endpoint.call(2)).body)).toBe('Hello');
+  });
+
+  test("lets an administrator change a member's quotas, and hand a channel over", async () => {
+    const { quotas } = await system.admin.policy.get();
+    await phone.open(`/members/${sender.member}?tab=Account`);
+    await phone.act('Change quotas', { Channels: '3' });
+    expect((await sender.members.get(sender.member)).quotas).toEqual({ ...quotas, channels: 3 });
+    await phone.main.getByText('3', { exact: true }).waitFor();
+    await phone.act('Change quotas', { Channels: '' });
+    expect((await sender.members.get(sender.member)).quotas).toEqual(quotas);
+
+    await owner.channels.create({ name: 'inherited' });
+    await phone.open('/channels/inherited?tab=Settings');
+    await phone.act('Hand over', { Owner: sender.member });
+    await see(phone.main, sender.member);
+    expect((await sender.channels.get('inherited')).owner).toBe(sender.member);
   });
 
   test('shows an administrator a transaction in doubt, and aborts it', async () => {

@@ -4,7 +4,7 @@ import { path } from '../state/addresses.js';
 const tones = {
   good: 'published acknowledged approved active passed succeeded completed met on',
   warn: 'held pending invited paused scheduled queued changed redriven unknown',
-  bad: 'rejected dead-lettered failed lost stalled failing lapsed revoked overdue unavailable',
+  bad: 'rejected dead-lettered failed lost stalled failing stopped lapsed revoked overdue unavailable',
 };
 
 export function toneOf(status: string): string {

@@ -24,6 +24,11 @@ export function WebhookCard({ channel }: { channel: string }): VNode {
   const webhook = loading.data;
   const actions = (
     <>
+      {webhook?.isGone && (
+        <button class="primary" onClick={() => resume(address)}>
+          Resume
+        </button>
+      )}
       <button onClick={() => set(address, webhook)}>{webhook ? 'Change' : 'Set a webhook'}</button>
       {webhook && <button onClick={() => rotate(address)}>Rotate the secret</button>}
       {webhook && (
@@ -47,12 +52,15 @@ export function WebhookCard({ channel }: { channel: string }): VNode {
 }
 
 function Health({ address, webhook }: { address: string; webhook: Webhook }): VNode {
-  const { url, format, timeoutSeconds, failures, failingSince, retryAt, lastAttempt } = webhook;
+  const { url, format, timeoutSeconds, failures, failingSince, retryAt, isGone, lastAttempt } = webhook;
   return (
     <>
+      {isGone && (
+        <p>The endpoint has answered 410 Gone. Messages wait until you resume or change the webhook.</p>
+      )}
       <Facts
         facts={{
-          Status: <Status is={failures > 0 ? 'failing' : 'active'} />,
+          Status: <Status is={isGone ? 'stopped' : failures > 0 ? 'failing' : 'active'} />,
           URL: <code>{url}</code>,
           Format: format,
           Timeout: duration(timeoutSeconds),
@@ -95,6 +103,15 @@ function set(address: string, webhook: Webhook | undefined): void {
     initial,
     verb: 'Save',
     run: async (values) => showSecret(await call<Webhook>('PUT', address, changesOf(initial, values))),
+  });
+}
+
+function resume(address: string): void {
+  ask({
+    title: 'Resume the webhook',
+    text: 'The messages that have waited are posted to the same address.',
+    verb: 'Resume',
+    run: () => call('PUT', address, {}),
   });
 }
 
