@@ -10,7 +10,7 @@ import { since, until, wholeNumber } from '../terminal/arguments.js';
 import { Failure } from '../terminal/failure.js';
 import { examples } from '../terminal/help.js';
 import { Table } from '../terminal/table.js';
-import { time } from '../terminal/words.js';
+import { counted, time } from '../terminal/words.js';
 
 type Search = MessageQuery & { limit: number };
 
@@ -45,10 +45,16 @@ export function addTrackCommands(program: Command): void {
         const tracking = await client.session.call<Tracking>('POST', path`/v1/messages/${id}/withdraw`, {
           json,
         });
+        const { recipients } = tracking;
+        const spared = recipients.filter(({ status }) => status === 'withdrawn').length;
+        const extent =
+          tracking.status === 'withdrawn'
+            ? ''
+            : ` from ${spared} of ${counted(recipients.length, 'recipient')}`;
         await client.output.done(
           tracking,
-          `${id} is ${tracking.status}.`,
-          ...tracking.recipients.map(({ member, status }) => `  ${member}: ${status}`),
+          `Withdrew ${id}${extent}.`,
+          ...recipients.map(({ member, status }) => `  ${member}: ${status}`),
         );
       }),
     );

@@ -27,7 +27,7 @@ export function addTransactionCommands(program: Command): void {
             'In doubt': (one) => one.inDoubt,
             Participants: (one) => one.participants.map(({ member }) => member).join(', '),
           },
-          'No such transaction is unfinished.',
+          options.inDoubt ? 'No transaction is in doubt.' : 'No transaction is unfinished.',
         ),
       ),
     );
