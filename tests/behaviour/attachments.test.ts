@@ -1,14 +1,14 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
 import { useSystem } from '../support/system.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { read, refusal, useStage } from './stage.js';
 
 const system = useSystem();
 const note = { name: 'note.txt', contentType: 'text/plain', data: Buffer.from('Keep the exit clear') };
 const withNote = { attachments: [note] };
 
-describe.each(sendingDrivers)('attachments, through $name', (driver) => {
+describe.each(drivers)('attachments, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent('attachments arrive byte for byte, with name, type, size and checksum', async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { useSystem } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { nextNotice, read, readTexts, refusal, sendEach, useStage } from './stage.js';
 
 const system = useSystem();
@@ -10,7 +10,7 @@ function untilPast(time: number) {
   return eventually(() => expect(Date.now()).toBeGreaterThan(time));
 }
 
-describe.each(sendingDrivers)('expiry and withdrawal, through $name', (driver) => {
+describe.each(drivers)('expiry and withdrawal, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent('a message expires for an absent reader, and its sender is told', async () => {

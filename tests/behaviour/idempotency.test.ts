@@ -1,13 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { unique, useSystem } from '../support/system.js';
 import { all } from '../support/waiting.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { readTexts, refusal, useStage } from './stage.js';
 
 const system = useSystem();
 const keyed = { idempotencyKey: 'case-17' };
 
-describe.each(sendingDrivers)('idempotency keys, through $name', (driver) => {
+describe.each(drivers)('idempotency keys, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent(

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
 import { unique, useSystem } from '../support/system.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { read, readTexts, refusal, sendEach, useStage } from './stage.js';
 
 const system = useSystem();
 
-describe.each(sendingDrivers)('messages, through $name', (driver) => {
+describe.each(drivers)('messages, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent(

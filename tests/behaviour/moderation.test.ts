@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { useSystem } from '../support/system.js';
 import { all } from '../support/waiting.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { nextNotice, readTexts, refusal, sendEach, useStage } from './stage.js';
 
 const system = useSystem();
 
-describe.each(sendingDrivers)('moderation, through $name', (driver) => {
+describe.each(drivers)('moderation, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent(

@@ -4,7 +4,7 @@ import { describe, expect, test } from '@jest/globals';
 import { useSystem } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 import { httpDriver } from './drivers/http.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { sdkDriver } from './drivers/sdk.js';
 import { readTexts, refusal, sendEach, useStage } from './stage.js';
 
@@ -14,7 +14,7 @@ function attaching(size: number) {
   return { attachments: [{ name: 'scan', contentType: 'image/png', data: randomBytes(size) }] };
 }
 
-describe.each(sendingDrivers)('quotas, through $name', (driver) => {
+describe.each(drivers)('quotas, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent('attachments beyond the storage quota are refused until it is raised', async () => {

@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { useSystem } from '../support/system.js';
 import { all } from '../support/waiting.js';
-import { sendingDrivers } from './drivers/index.js';
+import { drivers } from './drivers/index.js';
 import { nextNotice, read, readTexts, refusal, sendEach, useStage } from './stage.js';
 
 const system = useSystem();
 
-describe.each(sendingDrivers)('subscriptions, through $name', (driver) => {
+describe.each(drivers)('subscriptions, through $name', (driver) => {
   const stage = useStage(system, driver);
 
   test.concurrent('a subscriber starts with the right to read what is published from then on', async () => {
