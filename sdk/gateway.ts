@@ -23,7 +23,7 @@ import { type AskOptions, type Gathered, type Reply, Requesting, type RequestOpt
 import { type CallOptions, jsonOf, path, Rest, type TlsOptions } from './rest.js';
 import { Sending, type SendingSettings } from './sending.js';
 import { type Answerable, type ReplyOptions, type ServeOptions, Serving } from './serving.js';
-import { type Credentials, Session } from './session.js';
+import { type Credentials, type PasswordOptions, Session } from './session.js';
 import { Transactions } from './transactions/index.js';
 import type { Identity } from './wrapping.js';
 
@@ -191,8 +191,8 @@ export class Gateway extends Administration {
     return this.session.call('POST', path`/v1/messages/${id}/withdraw`, { json: { reason }, signal });
   }
 
-  /** Ends all of the member's sessions. This connection goes on with the new password. */
-  changePassword(currentPassword: string, password: string, options: CallOptions = {}): Promise<void> {
+  /** Ends the member's sessions and credentials. This connection goes on with the new password. */
+  changePassword(currentPassword: string, password: string, options: PasswordOptions = {}): Promise<void> {
     return this.session.changePassword(this.member, currentPassword, password, options);
   }
 

@@ -17,6 +17,11 @@ export type Credentials = (
   actingAs?: string;
 };
 
+export interface PasswordOptions extends CallOptions {
+  /** Let API keys, certificates and OIDC subjects go on working. Only if nobody else knew the old password. */
+  keepCredentials?: boolean;
+}
+
 /** A member's token, renewed whenever the gateway stops accepting it. */
 export class Session {
   private token: Promise<string> | undefined;
@@ -75,9 +80,9 @@ export class Session {
     member: string,
     currentPassword: string,
     password: string,
-    { signal }: CallOptions,
+    { keepCredentials, signal }: PasswordOptions,
   ): Promise<void> {
-    const json = { currentPassword, password };
+    const json = { currentPassword, password, keepCredentials };
     await this.withToken((token) => {
       const change = this.rest
         .fetch({ method: 'PUT', path: path`/v1/members/${member}/password`, json, signal }, token)

@@ -1,8 +1,10 @@
+import { verify, type X509Certificate } from 'node:crypto';
 import { IsNull, MoreThan, Or } from 'typeorm';
 import { certificatesIn } from '../../platform/pem.js';
 import { hashToken, randomToken } from '../../platform/tokens.js';
 import type * as api from '../../sdk/protocol/api/credentials.js';
 import { invalid, QuaysideError } from '../../sdk/protocol/errors.js';
+import { possessionStatement } from '../../sdk/protocol/possession.js';
 import { type Credential, Credentials, type Member, Members } from './entities.js';
 import { notFound } from './names.js';
 import type { Change } from './registry.js';
@@ -44,7 +46,10 @@ export function presentCredential(credential: Credential, member: Actor, issuer:
   };
 }
 
-export function draftCertificate({ name, certificate: pem }: api.NewCertificate): Draft {
+export function draftCertificate(
+  member: string,
+  { name, certificate: pem, signature }: api.NewCertificate,
+): Draft {
   if (pem.includes('PRIVATE KEY'))
     throw invalid('certificate', 'holds a private key, and was not stored. Give only the certificate');
   const chain = certificatesIn('certificate', pem);
@@ -55,11 +60,27 @@ export function draftCertificate({ name, certificate: pem }: api.NewCertificate)
   const expiresAt = new Date(own.validTo);
   if (expiresAt.getTime() <= Date.now())
     throw invalid('certificate', `expired at ${expiresAt.toISOString()}`);
+  const statement = possessionStatement(member);
+  if (!isSignedFor(own, statement, signature))
+    throw invalid(
+      'signature',
+      `must be that of ${JSON.stringify(statement)}, made with the certificate's key`,
+    );
   const identifier = own.fingerprint256;
   return { kind: 'certificate', name, lookup: lookups.certificate(identifier), identifier, expiresAt };
 }
 
-export function draftSubject(issuer: string, { name, subject }: api.NewSubject): Draft {
+/** With the digest that goes with the key: SHA-256 for RSA and ECDSA. */
+function isSignedFor(certificate: X509Certificate, statement: string, signature: string): boolean {
+  try {
+    return verify(null, Buffer.from(statement), certificate.publicKey, Buffer.from(signature, 'base64'));
+  } catch {
+    // It holds a kind of key that cannot sign.
+    return false;
+  }
+}
+
+export function draftSubject(name: string, issuer: string, subject: string): Draft {
   return {
     kind: 'oidc',
     name,
@@ -145,18 +166,9 @@ export async function revokeCredential(
   );
 }
 
-export async function revokeAll(
-  change: Change,
-  member: Member,
-  which: 'all' | 'issued by others',
-): Promise<void> {
-  for (const credential of await change.manager.findBy(Credentials, {
-    memberId: member.id,
-    endedAt: IsNull(),
-  })) {
-    if (which === 'all' || credential.issuerId !== member.id)
-      await revokeCredential(change, member, credential, member);
-  }
+export async function revokeAll(change: Change, member: Member): Promise<void> {
+  const credentials = await change.manager.findBy(Credentials, { memberId: member.id, endedAt: IsNull() });
+  for (const credential of credentials) await revokeCredential(change, member, credential, member);
 }
 
 export async function findCredential(change: Change, member: Member, id: string): Promise<Credential> {

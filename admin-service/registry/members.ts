@@ -62,15 +62,16 @@ export async function findInvited(manager: Change['manager'], invitation: string
   return member;
 }
 
-/** Also ends all of the member's sessions, and the credentials that an administrator issued for it. */
+/** Also ends the member's sessions and credentials, since whoever knew the old password could make both. */
 export async function setPassword(
   change: Change,
   member: Member,
   passwordHash: string | null,
+  { keepCredentials = false } = {},
 ): Promise<void> {
   await change.update(Members, member, { passwordHash, ...noInvitation });
   await change.manager.delete(Sessions, { memberId: member.id });
-  await revokeAll(change, member, 'issued by others');
+  if (!keepCredentials) await revokeAll(change, member);
 }
 
 export async function unregister(
@@ -92,7 +93,6 @@ export async function unregister(
   await destroyChannel(change, await change.channel(mailboxName(member.name)), true, reason);
   for (const channel of await deputyships(change.manager, member)) await dismiss(change, channel, member);
   await setPassword(change, member, null);
-  await revokeAll(change, member, 'all');
   await change.update(Members, member, { endedAt: new Date() });
   const withdrawn = { status: 'withdrawn', decidedAt: new Date() } as const;
   await change.manager.update(Requests, { requesterId: member.id, status: 'pending' }, withdrawn);

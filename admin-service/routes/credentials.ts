@@ -3,7 +3,7 @@ import { type Caller, route, type Route } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import { type Page, PageOf, Paging } from '../../sdk/protocol/api/common.js';
 import * as api from '../../sdk/protocol/api/credentials.js';
-import { QuaysideError } from '../../sdk/protocol/errors.js';
+import { hasCode, QuaysideError } from '../../sdk/protocol/errors.js';
 import {
   addCredential,
   draftCertificate,
@@ -16,7 +16,7 @@ import {
 } from '../registry/credentials.js';
 import { type Credential, Credentials, type Member } from '../registry/entities.js';
 import type { Change } from '../registry/registry.js';
-import { forbidden, requireOneOf, requirePassword } from '../registry/rights.js';
+import { forbidden, requireOneOf } from '../registry/rights.js';
 import type { AdminServices } from './services.js';
 
 const base = '/v1/members/{name}';
@@ -30,14 +30,24 @@ export function credentialRoutes({ authenticator, registry, view }: AdminService
     name: string,
     work: (change: Change, member: Member) => Promise<Added>,
   ): Promise<{ status: 201; body: Added }> {
-    requirePassword(caller);
-    return registry.change(async (change) => {
+    return authenticator.changeByPassword(caller, async (change) => {
       const member = await change.member(name);
       requireOneOf(caller, [member.id], 'the member itself');
       if (member.id !== caller.id && member.passwordHash)
         throw forbidden(`${member.name} has a password, so only it can add credentials in its name`);
       return { status: 201, body: await work(change, member) };
     });
+  }
+
+  /** A subject is no secret, so only one of its tokens shows whose it is. */
+  async function subjectOf(token: string): Promise<{ issuer: string; subject: string }> {
+    const { issuer } = authenticator;
+    if (!issuer) throw new QuaysideError('conflict', 'The gateway has no QUAYSIDE_OIDC_ISSUER');
+    const { subject } = await issuer.verify(token.trim()).catch((error: unknown) => {
+      // It is not the caller's own login that has failed.
+      throw hasCode(error, 'unauthenticated') ? new QuaysideError('invalid_request', error.message) : error;
+    });
+    return { issuer: issuer.url, subject };
   }
 
   function list(query: Paging, memberId?: number): Promise<Page<api.Credential>> {
@@ -94,7 +104,7 @@ export function credentialRoutes({ authenticator, registry, view }: AdminService
       },
       ({ caller, params, body }) =>
         add(caller, params.name, (change, member) =>
-          addCredential(change, member, caller, draftCertificate(body)),
+          addCredential(change, member, caller, draftCertificate(params.name, body)),
         ),
     ),
     route(
@@ -106,12 +116,11 @@ export function credentialRoutes({ authenticator, registry, view }: AdminService
         body: api.NewSubject,
         responses: { 201: api.Credential },
       },
-      ({ caller, params, body }) =>
-        add(caller, params.name, (change, member) => {
-          const issuer = authenticator.issuer?.url;
-          if (!issuer) throw new QuaysideError('conflict', 'The gateway has no QUAYSIDE_OIDC_ISSUER');
-          return addCredential(change, member, caller, draftSubject(issuer, body));
-        }),
+      async ({ caller, params, body }) => {
+        const { issuer, subject } = await subjectOf(body.token);
+        const draft = draftSubject(body.name, issuer, subject);
+        return add(caller, params.name, (change, member) => addCredential(change, member, caller, draft));
+      },
     ),
     route(
       {

@@ -7,7 +7,8 @@ import { leaveAll } from '../registry/alliances.js';
 import type { Member } from '../registry/entities.js';
 import { register, unregister } from '../registry/members.js';
 import { nameKey } from '../registry/names.js';
-import { requireOneOf, requirePassword } from '../registry/rights.js';
+import type { Change } from '../registry/registry.js';
+import { requireOneOf } from '../registry/rights.js';
 import { setRole } from '../registry/roles.js';
 import type { RegistryView } from '../registry/view.js';
 import { hashIfGiven } from '../sessions/passwords.js';
@@ -23,7 +24,7 @@ export function presentMember(view: RegistryView, member: Member, caller?: Calle
   };
 }
 
-export function memberRoutes({ registry, view }: AdminServices): Route[] {
+export function memberRoutes({ authenticator, registry, view }: AdminServices): Route[] {
   return [
     route(
       {
@@ -36,11 +37,13 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
         responses: { 201: api.RegisteredMember },
       },
       async ({ caller, body }) => {
-        if (body.role && body.role !== 'user') requirePassword(caller);
         const passwordHash = await hashIfGiven(body.password);
-        const { member, invitation } = await registry.change((change) =>
-          register(change, body.name, passwordHash, body.role),
-        );
+        const work = (change: Change): ReturnType<typeof register> =>
+          register(change, body.name, passwordHash, body.role);
+        const isPrivileged = body.role && body.role !== 'user';
+        const { member, invitation } = await (isPrivileged
+          ? authenticator.changeByPassword(caller, work)
+          : registry.change(work));
         return { status: 201, body: { ...presentMember(view, member, caller), ...invitation } };
       },
     ),
@@ -89,14 +92,12 @@ export function memberRoutes({ registry, view }: AdminServices): Route[] {
         body: api.RoleChange,
         responses: { 200: api.Member },
       },
-      ({ caller, params, query: { force = false }, body }) => {
-        requirePassword(caller);
-        return registry.change(async (change) => {
+      ({ caller, params, query: { force = false }, body }) =>
+        authenticator.changeByPassword(caller, async (change) => {
           const member = await change.member(params.name);
           await setRole(change, member, body.role, { by: caller.name, force });
           return { status: 200, body: presentMember(view, member, caller) };
-        });
-      },
+        }),
     ),
     route(
       {

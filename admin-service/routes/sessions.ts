@@ -73,7 +73,8 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
         method: 'put',
         path: '/v1/members/{name}/password',
         operationId: 'changePassword',
-        summary: "Change one's own password, and end all of one's sessions",
+        summary:
+          "Change one's own password, which ends one's sessions and, unless they are kept, credentials",
         access: 'member',
         body: api.PasswordChange,
         responses: { 204: 'nothing' },
@@ -89,8 +90,8 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
             throw hasCode(error, 'unauthenticated') ? forbidden('currentPassword is wrong') : error;
           });
         const passwordHash = await hashPassword(body.password);
-        await registry.change(async (change) =>
-          setPassword(change, await change.memberById(caller.id), passwordHash),
+        await authenticator.changeByPassword(caller, async (change) =>
+          setPassword(change, await change.memberById(caller.id), passwordHash, body),
         );
         return { status: 204 };
       },
@@ -105,8 +106,7 @@ export function sessionRoutes({ registry, view, authenticator }: AdminServices):
         responses: { 201: api.Invitation },
       },
       async ({ caller, params }) => {
-        requirePassword(caller);
-        const body = await registry.change(async (change) =>
+        const body = await authenticator.changeByPassword(caller, async (change) =>
           invite(change, await change.member(params.name)),
         );
         return { status: 201, body };

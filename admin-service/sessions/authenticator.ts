@@ -7,8 +7,8 @@ import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { keyPrefix, lookups, statusOf } from '../registry/credentials.js';
 import { Allies, type Credential, type Member, Members, Sessions } from '../registry/entities.js';
 import { nameKey } from '../registry/names.js';
-import type { Registry } from '../registry/registry.js';
-import { forbidden } from '../registry/rights.js';
+import type { Change, Registry } from '../registry/registry.js';
+import { forbidden, requirePassword } from '../registry/rights.js';
 import type { RegistryView } from '../registry/view.js';
 import { shownCertificate } from './certificates.js';
 import type { Issuer } from './issuer.js';
@@ -29,6 +29,8 @@ export class Authenticator {
   readonly used = new Set<number>();
   private readonly proofs: Proofs;
   private readonly throttle = new LoginThrottle();
+  /** The hash of the password that let each caller in. A caller is handed to much code that must not see it. */
+  private readonly passwords = new WeakMap<Caller, string | null>();
   private readonly watches = new Set<() => Promise<void>>();
 
   constructor(
@@ -52,10 +54,10 @@ export class Authenticator {
   }
 
   /** Throws unless the caller would still be let in. It never waits for the view, so a listener of the view may call it. */
-  async check({ session, credential, tokenExpiresAt }: Grounds): Promise<void> {
+  async check({ session, credential, tokenExpiresAt = Infinity }: Grounds): Promise<void> {
     if (session !== undefined) await this.proofs.ofSession(session);
     if (credential) this.use(this.view.credential(credential.id), credential.kind);
-    requireUnexpired(tokenExpiresAt);
+    if (tokenExpiresAt <= Date.now()) throw unauthenticated('The token has expired');
   }
 
   /** Calls back once `check` fails: before a revocation returns, or within a second of an expiry. Returns how to stop. */
@@ -107,6 +109,20 @@ export class Authenticator {
     });
   }
 
+  /**
+   * For a change that would let a stolen key, certificate or token outlive its revocation. The password is looked at
+   * again under the registry's lock, or a call that began just before it was replaced would outlive that.
+   */
+  async changeByPassword<Result>(caller: Caller, work: (change: Change) => Promise<Result>): Promise<Result> {
+    requirePassword(caller);
+    return this.registry.change(async (change) => {
+      const { passwordHash } = await change.memberById(caller.id);
+      if (passwordHash !== this.passwords.get(caller))
+        throw unauthenticated('The password has changed; log in again');
+      return work(change);
+    });
+  }
+
   async checkPassword(name: string, password: string, address: string): Promise<Member> {
     const member = this.view.findMember(name);
     const check = (): Promise<boolean> => verifyPassword(member?.passwordHash, password);
@@ -126,14 +142,15 @@ export class Authenticator {
     if (token.startsWith(keyPrefix)) return this.byCredential(lookups.key(token), 'api-key');
     if (this.issuer && token.includes('.')) {
       const { subject, expiresAt: tokenExpiresAt } = await this.issuer.verify(token);
-      requireUnexpired(tokenExpiresAt);
       return { ...this.byCredential(lookups.subject(this.issuer.url, subject), 'oidc'), tokenExpiresAt };
     }
     const session = hashToken(token);
     const proof = await this.proofs.ofSession(session);
     await this.view.catchUp(proof.memberVersion);
     const credential = proof.credentialId ? this.use(this.view.credential(proof.credentialId)) : undefined;
-    return { ...this.callerOf(proof, credential), session };
+    const caller = { ...this.callerOf(proof, credential), session };
+    this.passwords.set(caller, proof.passwordHash);
+    return caller;
   }
 
   /** An API key of the named member may take the password's place, for clients that know only HTTP Basic. */
@@ -142,9 +159,10 @@ export class Authenticator {
     const password = parts.join(':');
     const key = password.startsWith(keyPrefix) ? this.view.findCredential(lookups.key(password)) : undefined;
     if (key && key.memberId === this.view.findMember(name)?.id) return this.callerOf(key, this.use(key));
-    return this.callerOf(
-      await this.proofs.ofPassword(encoded, () => this.checkPassword(name, password, address)),
-    );
+    const proof = await this.proofs.ofPassword(encoded, () => this.checkPassword(name, password, address));
+    const caller = this.callerOf(proof);
+    this.passwords.set(caller, proof.passwordHash);
+    return caller;
   }
 
   private byCertificate(fingerprint: string | undefined): Caller {
@@ -187,10 +205,6 @@ export class Authenticator {
       credential,
     };
   }
-}
-
-function requireUnexpired(tokenExpiresAt = Infinity): void {
-  if (tokenExpiresAt <= Date.now()) throw unauthenticated('The token has expired');
 }
 
 function unauthenticated(detail: string): QuaysideError {

@@ -40,11 +40,13 @@ export class Issuer {
   async verify(jwt: string): Promise<Token> {
     const digest = hashToken(jwt);
     const known = this.verified.get(digest);
-    if (known) return known;
-    const token = await this.checkSignature(jwt).catch((error: unknown) => {
-      throw error instanceof QuaysideError ? error : refusal(messageOf(error));
-    });
-    this.verified.set(digest, token);
+    const token =
+      known ??
+      (await this.checkSignature(jwt).catch((error: unknown) => {
+        throw error instanceof QuaysideError ? error : refusal(messageOf(error));
+      }));
+    if (token.expiresAt <= Date.now()) throw refusal('it has expired');
+    if (!known) this.verified.set(digest, token);
     return token;
   }
 
@@ -55,7 +57,7 @@ export class Issuer {
       algorithms,
       audience: this.settings.audience,
       requiredClaims: ['exp', 'sub'],
-      // For `nbf`, as the issuer's clock may be ahead. The Authenticator holds a token to its `exp` exactly.
+      // For `nbf`, as the issuer's clock may be ahead. A token is still held to its `exp` exactly.
       clockTolerance: 60,
     });
     if (typeof payload.sub !== 'string') throw refusal('its "sub" is not text');

@@ -12,6 +12,8 @@ const sessionMs = 12 * 3_600_000;
 export interface Proof {
   memberId: number;
   memberVersion: number;
+  /** The member's at the time. */
+  passwordHash: string | null;
   /** The alliance that the member acts as. */
   allianceId?: number | null;
   /** The credential that the session was made from. */
@@ -59,8 +61,13 @@ export class Proofs {
     const key = hashToken(this.pepper + credential);
     let proof = this.recall(key);
     if (!proof) {
-      const { id, version } = await check();
-      proof = { memberId: id, memberVersion: version, expiresAt: new Date(Date.now() + sessionMs) };
+      const { id, version, passwordHash } = await check();
+      proof = {
+        memberId: id,
+        memberVersion: version,
+        passwordHash,
+        expiresAt: new Date(Date.now() + sessionMs),
+      };
       this.known.set(key, proof);
     }
     return proof;
@@ -69,7 +76,8 @@ export class Proofs {
   private async loadSession(session: string): Promise<Proof> {
     const [proof] = await this.registry.store.query<Proof[]>(
       `SELECT members.id AS "memberId", greatest(members.version, credentials.version) AS "memberVersion",
-         alliance_id AS "allianceId", credential_id AS "credentialId", sessions.expires_at AS "expiresAt"
+         alliance_id AS "allianceId", credential_id AS "credentialId", sessions.expires_at AS "expiresAt",
+         password_hash AS "passwordHash"
        FROM sessions JOIN members ON members.id = member_id LEFT JOIN credentials ON credentials.id = credential_id
        WHERE token_hash = $1 AND sessions.expires_at > $2
          AND (alliance_id IS NULL OR EXISTS (SELECT FROM allies

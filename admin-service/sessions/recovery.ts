@@ -19,7 +19,7 @@ export async function findAdministrator(sql: Sql, name: string): Promise<Adminis
   throw new QuaysideError('not_found', `${JSON.stringify(name)} is no administrator; these are: ${names}`);
 }
 
-/** Like any change of a password, it ends the sessions, an invitation, and the credentials that others issued. */
+/** Like any change of a password, it ends the sessions, the credentials and an invitation. */
 export async function replacePassword(
   database: Database,
   { id, name }: Administrator,
@@ -29,7 +29,7 @@ export async function replacePassword(
     const raised = await raiseVersion(sql);
     await sql.query(
       `WITH revoked AS (UPDATE credentials SET ended_at = now(), version = $3
-           WHERE member_id = $1 AND issuer_id <> $1 AND ended_at IS NULL)
+           WHERE member_id = $1 AND ended_at IS NULL)
        UPDATE members SET password_hash = $2, invitation_hash = NULL, invitation_expires_at = NULL, version = $3
        WHERE id = $1`,
       [id, passwordHash, raised.version],

@@ -3,9 +3,9 @@ import type { Credential, IssuedKey } from '../../sdk/protocol/api/credentials.j
 import { KiB } from '../../sdk/protocol/limits.js';
 import { type Client, longPages, withClient } from '../client/client.js';
 import { duration } from '../terminal/arguments.js';
-import { Failure } from '../terminal/failure.js';
 import { readInput } from '../terminal/files.js';
 import { group, listCommand } from '../terminal/help.js';
+import { readSecret } from '../terminal/secret.js';
 import { time } from '../terminal/words.js';
 
 interface Options {
@@ -13,6 +13,7 @@ interface Options {
   expiresIn?: number;
   overlap?: number;
   all?: true;
+  key?: string;
 }
 
 const member = new Option('--member <member>', "this member's, and not your own (administrator)");
@@ -59,32 +60,22 @@ export function addCredentialCommands(program: Command): void {
   credentials
     .command('add-certificate <name> <file>')
     .description('let a client certificate, in PEM, log in')
+    .option(
+      '--key <file>',
+      'its private key, unless that is in the same file; it signs a proof, and is not sent',
+    )
     .addOption(member)
-    .action(
-      withClient(async (client, name: string, file: string, options: Options) => {
-        const certificate = new TextDecoder().decode(await readInput(file, 32 * KiB));
-        if (certificate.includes('PRIVATE KEY'))
-          throw new Failure(
-            'usage',
-            `${file} holds a private key, so it was not sent. Give the certificate alone.`,
-          );
-        await showAdded(
-          client,
-          await client.credentials.addCertificate(await client.nameOr(options.member), { name, certificate }),
-        );
-      }),
-    );
+    .action(withClient(addCertificate));
   credentials
-    .command('add-subject <name> <subject>')
-    .description('let OIDC tokens with this subject log in')
+    .command('add-subject <name>')
+    .description("let an OIDC subject log in; asks for one of the subject's tokens")
     .addOption(member)
     .action(
-      withClient(async (client, name: string, subject: string, options: Options) =>
-        showAdded(
-          client,
-          await client.credentials.addSubject(await client.nameOr(options.member), { name, subject }),
-        ),
-      ),
+      withClient(async (client, name: string, options: Options) => {
+        const holder = await client.nameOr(options.member);
+        const token = await readSecret('A token of the subject');
+        await showAdded(client, await client.credentials.addSubject(holder, { name, token }));
+      }),
     );
   credentials
     .command('revoke <id>')
@@ -115,6 +106,19 @@ async function list(client: Client, options: Options): Promise<void> {
     },
     'There are no credentials.',
   );
+}
+
+async function addCertificate(client: Client, name: string, file: string, options: Options): Promise<void> {
+  const { identityIn } = await import('../../platform/pem.js');
+  const read = async (path: string): Promise<string> =>
+    new TextDecoder().decode(await readInput(path, 64 * KiB));
+  const pem = await read(file);
+  const { cert: certificate, key } = identityIn(
+    { cert: file, key: '--key' },
+    { cert: pem, key: options.key ? await read(options.key) : pem },
+  );
+  const holder = await client.nameOr(options.member);
+  await showAdded(client, await client.credentials.addCertificate(holder, { name, certificate, key }));
 }
 
 /** The key alone goes to standard output, so that it can be piped. */

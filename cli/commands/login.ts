@@ -5,7 +5,7 @@ import { jsonOf, Rest } from '../../sdk/rest.js';
 import { Session } from '../../sdk/session.js';
 import { loginOf, tlsInEnvironment, urlOf } from '../client/access.js';
 import { withClient } from '../client/client.js';
-import { forgetLogin, storedLogins, storeLogin } from '../client/logins.js';
+import { forgetLogin, type Login, storedLogins, storeLogin } from '../client/logins.js';
 import { Failure } from '../terminal/failure.js';
 import { examples, group, listCommand } from '../terminal/help.js';
 import { outputOf } from '../terminal/output.js';
@@ -92,13 +92,15 @@ export function addLoginCommands(program: Command): void {
 
   program
     .command('password')
-    .description('change your password, which ends all of your sessions')
+    .description('change your password, which ends your sessions and revokes your credentials')
+    .option('--keep-credentials', 'let API keys, certificates and OIDC subjects go on working')
     .action(
-      withClient(async (client) => {
+      withClient(async (client, options: { keepCredentials?: true }) => {
         const { name } = await client.me();
         const current = await readSecret('Current password');
-        await client.session.changePassword(name, current, await readNewSecret('New password'), {});
-        await client.output.done({}, `The password is changed. Run: quayside login ${name}`);
+        await client.session.changePassword(name, current, await readNewSecret('New password'), options);
+        const revoked = options.keepCredentials ? '' : ', and any credentials are revoked';
+        await client.output.done({}, `The password is changed${revoked}. Run: quayside login ${name}`);
       }),
     );
 }
@@ -106,15 +108,23 @@ export function addLoginCommands(program: Command): void {
 async function logIn(name: string | undefined, options: LoginOptions, command: Command): Promise<void> {
   const url = await urlOf(command);
   const rest = new Rest(url, await tlsInEnvironment());
-  const opened = options.token
-    ? { token: (await readSecret('API key or token')).trim() }
-    : await openSession(rest, name, options);
+  const opened = options.token ? await takeToken(rest, options) : await openSession(rest, name, options);
   const me = await new Session(rest, opened, 0).call<Member>('GET', '/v1/sessions/current');
   await storeLogin({ url, member: me.name, ...opened });
   const output = outputOf(command);
   await output.done({ member: me.name, role: me.role, url }, `Logged in as ${me.name} at ${url}.`);
   if (process.env.QUAYSIDE_TOKEN || process.env.QUAYSIDE_MEMBER)
     output.note('The credentials in the environment still come first, unless you give --as.');
+}
+
+/** A key or token is kept as it is, but acts as an alliance only through a session. */
+async function takeToken(
+  rest: Rest,
+  { actingAs }: LoginOptions,
+): Promise<Pick<Login, 'token' | 'expiresAt'>> {
+  const token = (await readSecret('API key or token')).trim();
+  if (actingAs === undefined) return { token };
+  return jsonOf(rest.fetch({ method: 'POST', path: '/v1/sessions/exchange', json: { actingAs } }, token));
 }
 
 async function openSession(rest: Rest, name: string | undefined, options: LoginOptions): Promise<Opened> {

@@ -23,7 +23,7 @@ export async function runRecovery(name: string, output: Output): Promise<void> {
     await replacePassword(database, member, await hashPassword(password));
     await output.done(
       { name: member.name },
-      `${member.name} has the new password, and its sessions are ended.`,
+      `${member.name} has the new password, and its sessions and credentials are ended.`,
     );
   } finally {
     await database.close();

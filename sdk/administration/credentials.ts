@@ -1,6 +1,11 @@
+import { type KeyLike, sign } from 'node:crypto';
 import type * as api from '../protocol/api/credentials.js';
+import { possessionStatement } from '../protocol/possession.js';
 import { type CallOptions, path } from '../rest.js';
 import type { Session } from '../session.js';
+
+/** The key only signs, and is not sent. Where it cannot be read, as on a card, give the signature instead. */
+type HeldCertificate = api.NewCertificate | (Omit<api.NewCertificate, 'signature'> & { key: KeyLike });
 
 /** API keys, client certificates and OIDC subjects. Adding one needs a login with a password. */
 export class MemberCredentials {
@@ -20,11 +25,16 @@ export class MemberCredentials {
     return this.session.call('POST', path`/v1/members/${member}/credentials/${id}/rotate`, { json, signal });
   }
 
-  addCertificate(
+  async addCertificate(
     member: string,
-    json: api.NewCertificate,
+    held: HeldCertificate,
     { signal }: CallOptions = {},
   ): Promise<api.Credential> {
+    const signature =
+      'key' in held
+        ? sign(null, Buffer.from(possessionStatement(member)), held.key).toString('base64')
+        : held.signature;
+    const json = { name: held.name, certificate: held.certificate, signature };
     return this.session.call('POST', path`/v1/members/${member}/certificates`, { json, signal });
   }
 

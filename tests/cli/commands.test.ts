@@ -73,6 +73,20 @@ describe('logging in', () => {
     expect(await withKey.run('whoami')).toMatchObject({ code: 3 });
   });
 
+  test('a key logs in, also as an alliance, and a new password revokes it', async () => {
+    const member = await system.member('ally');
+    const { name } = await member.alliances.found({ name: unique('alliance') });
+    const { key } = await member.credentials.issueKey(member.member, { name: 'Script' });
+    const shell = new Shell({ QUAYSIDE_URL: system.url });
+    expect((await shell.pipe(key, `login --token --acting-as ${name}`)).stdout).toContain(`as ${name} `);
+    const changing = (await Shell.as(system, member.member)).pipe(
+      `${password}\na new password\n`,
+      'password',
+    );
+    expect(await changing).toMatchObject({ code: 0 });
+    expect(await shell.pipe(key, 'login --token')).toMatchObject(failure(3, 'revoked'));
+  });
+
   test('a client certificate serves as the login, at a gateway that a private authority vouches for', async () => {
     const authority = issue();
     const [server, client] = [issue({ by: authority }), issue({ by: authority })];
@@ -82,10 +96,9 @@ describe('logging in', () => {
       QUAYSIDE_TLS_KEY: file(server.key),
       QUAYSIDE_TLS_CLIENT_CA: file(authority.cert),
     });
-    expect(
-      await ownerShell.run('credentials add-certificate office', file(client.cert + client.key)),
-    ).toMatchObject(failure(2, 'private key'));
-    await ownerShell.ok('credentials add-certificate office', file(client.cert));
+    const add = `credentials add-certificate office ${file(client.cert)}`;
+    expect(await ownerShell.run(add)).toMatchObject(failure(2, '--key must be given'));
+    await ownerShell.ok(add, '--key', file(client.key));
     const certified = {
       QUAYSIDE_URL: url,
       QUAYSIDE_CLIENT_CERT: file(client.cert),
@@ -140,6 +153,13 @@ test('an administrator sees an unfinished transaction, and aborts it', async () 
   const { id } = await owner.transactions.begin();
   expect(await admin.ok('transactions')).toMatch(new RegExp(`^${id} .* open `, 'm'));
   expect(await admin.ok('transactions abort', id)).toMatch(/^Status +aborted$/m);
+});
+
+test('withdraw tells from how many it could take a message back', async () => {
+  const { id } = await owner.send(await newChannel(), 'Too soon');
+  expect(await ownerShell.ok('withdraw', id)).toContain(
+    `from 1 of 1 recipient.\n  ${reader.member}: withdrawn`,
+  );
 });
 
 describe('failures', () => {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { randomBytes, sign } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -28,4 +28,10 @@ export function issue({
   } finally {
     rmSync(cwd, { recursive: true });
   }
+}
+
+/** The body with which a member adds a certificate over HTTP. */
+export function newCertificateOf(member: string, { cert, key }: Identity = issue()) {
+  const signature = sign('sha256', Buffer.from(`Quayside certificate of ${member}`), key).toString('base64');
+  return { name: 'Archive', certificate: cert, signature };
 }

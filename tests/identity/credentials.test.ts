@@ -1,10 +1,12 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { generateKeyPair, UnsecuredJWT } from 'jose';
 import { type Gateway, visit } from '../../sdk/index.js';
 import { basic, expectProblem, HttpClient } from '../http/client.js';
 import { freshEnvironment, password, System, unique } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
-import { issue } from './authority.js';
+import { issue, newCertificateOf } from './authority.js';
 import { Provider } from './provider.js';
 import { bearing, channelOf, noticeTo, refusal, useConnections, whoIs, withoutPassword } from './scene.js';
 
@@ -24,9 +26,10 @@ function keyFor(member: Gateway, expiresInSeconds?: number) {
   return member.credentials.issueKey(member.member, { name: 'Case system', expiresInSeconds });
 }
 
-async function subjectFor(member: Gateway) {
+async function subjectFor(member: Gateway, issuer = provider) {
   const sub = unique('subject');
-  return { sub, ...(await member.credentials.addSubject(member.member, { name: 'Portal', subject: sub })) };
+  const token = await issuer.token({ sub });
+  return { sub, token, ...(await member.credentials.addSubject(member.member, { name: 'Portal', token })) };
 }
 
 /** Opens a socket, a long poll and a session with a token. Returns a check that all have ended. */
@@ -151,11 +154,68 @@ describe('an API key', () => {
   });
 });
 
+describe('a new password', () => {
+  const next = 'another long password';
+  const statusOf = async ({ key }: { key: string }) => (await whoIs(bearing(key, url))).status;
+
+  test.concurrent('revokes the credentials, unless the member keeps them', async () => {
+    const member = await system.member('member');
+    const key = await keyFor(member);
+    await member.changePassword(password, next, { keepCredentials: true });
+    expect(await statusOf(key)).toBe(200);
+    await member.changePassword(next, password);
+    expect(await statusOf(key)).toBe(401);
+  });
+
+  test.concurrent('that is chosen with an invitation revokes them', async () => {
+    const member = await system.member('member');
+    const key = await keyFor(member);
+    await visit(url).acceptInvitation((await system.admin.members.invite(member.member)).invitation, next);
+    expect(await statusOf(key)).toBe(401);
+  });
+
+  test.concurrent('also stops a call for a key that began under the old one', async () => {
+    const member = await system.member('member');
+    const client = new HttpClient(url, basic(member.member, password));
+    // The gateway now knows the password, and lets the next call in as soon as it has the headers.
+    await whoIs(client);
+    const headers = { authorization: client.authorization, expect: '100-continue' };
+    const slow = request(`${url}/v1/members/${member.member}/api-keys`, {
+      method: 'POST',
+      headers,
+      agent: false,
+    });
+    await once(slow, 'continue');
+    await member.changePassword(password, next);
+    const [answer] = await once(slow.end('{"name": "Late"}'), 'response');
+    expect(answer.resume().statusCode).toBe(401);
+    expect(await all(member.credentials.list(member.member))).toEqual([]);
+  });
+});
+
+test.concurrent('a certificate is added only with a signature of its key, made for that member', async () => {
+  const [{ credentials, member }, identity] = [await system.member('member'), issue()];
+  for (const unproven of [
+    newCertificateOf(member, { ...identity, key: issue().key }),
+    newCertificateOf('another member', identity),
+    { ...newCertificateOf(member, identity), signature: '' },
+  ])
+    await expect(credentials.addCertificate(member, unproven)).rejects.toMatchObject(
+      refusal('invalid_request', 'signature'),
+    );
+  expect((await credentials.addCertificate(member, newCertificateOf(member, identity))).status).toBe(
+    'active',
+  );
+});
+
 describe('an OIDC token', () => {
   test.concurrent('stands for the member of its subject, until that is revoked', async () => {
     const [member, other] = await Promise.all([system.member('member'), system.member('other')]);
-    const { id, sub } = await subjectFor(member);
-    const claim = other.credentials.addSubject(other.member, { name: 'Not mine', subject: sub });
+    const { id, sub, token } = await subjectFor(member);
+    expect(JSON.stringify(await all(system.admin.audit.actions({ member: member.member })))).not.toContain(
+      token,
+    );
+    const claim = other.credentials.addSubject(other.member, { name: 'Twice', token });
     await expect(claim).rejects.toMatchObject({ code: 'already_exists' });
     const expectEnded = await occupy(member, await provider.token({ sub, aud: ['other', 'quayside'] }));
     await member.credentials.revoke(member.member, id);
@@ -165,7 +225,8 @@ describe('an OIDC token', () => {
   test.concurrent(
     'is refused unless issuer, audience, algorithm, signature, times and subject are right',
     async () => {
-      const { sub } = await subjectFor(await system.member('member'));
+      const member = await system.member('member');
+      const { sub } = await subjectFor(member);
       const now = Date.now() / 1000;
       const faulty: [string | Promise<string>, string][] = [
         [provider.token({ sub, iss: `${provider.url}/other` }), 'another issuer'],
@@ -182,6 +243,10 @@ describe('an OIDC token', () => {
       ];
       for (const [token, cause] of faulty) expectProblem(await whoIs(bearing(await token, url)), 401, cause);
       expect((await whoIs(bearing(await provider.token({ sub }), url))).status).toBe(200);
+      for (const [token, cause] of faulty.filter(([, cause]) => cause !== 'subject is unknown')) {
+        const adding = member.credentials.addSubject(member.member, { name: 'Unproven', token: await token });
+        await expect(adding).rejects.toMatchObject(refusal('invalid_request', cause));
+      }
     },
   );
 
@@ -199,12 +264,12 @@ describe('an OIDC token', () => {
     const own = await new Provider().start();
     const gateway = await system.addGateway(own.settings);
     const member = await system.member('member', gateway.url);
-    const { sub } = await subjectFor(member);
-    const ask = async () => whoIs(bearing(await own.token({ sub }), gateway.url));
     await own.server.stop();
-    expectProblem(await ask(), 503, "issuer's keys");
+    expectProblem(await whoIs(bearing(await own.token({ sub: 'early' }), gateway.url)), 503, "issuer's keys");
     await own.server.start();
-    await eventually(async () => expect((await ask()).status).toBe(200));
+    const { sub } = await eventually(() => subjectFor(member, own));
+    const ask = async () => whoIs(bearing(await own.token({ sub }), gateway.url));
+    expect((await ask()).status).toBe(200);
     const fetches = own.server.calls.length;
     await ask();
     expect(own.server.calls).toHaveLength(fetches);
@@ -224,7 +289,11 @@ test('members are told once of keys and certificates that are about to expire, b
   ];
   await credentials.rotate(name, replaced.id);
   const identity = issue({ days: 20 });
-  const certificate = await credentials.addCertificate(name, { name: 'Archive', certificate: identity.cert });
+  const certificate = await credentials.addCertificate(name, {
+    name: 'Archive',
+    certificate: identity.cert,
+    key: identity.key,
+  });
   const channel = await channelOf(member, { [name]: 'read' });
   await member.webhooks.set(channel, {
     url: 'https://127.0.0.1/unused',

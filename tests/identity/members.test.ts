@@ -6,7 +6,7 @@ import { type Gateway, visit } from '../../sdk/index.js';
 import { HttpClient } from '../http/client.js';
 import { password, unique, useSystem } from '../support/system.js';
 import { all } from '../support/waiting.js';
-import { channelOf, noticeTo, refusal, whoIs } from './scene.js';
+import { bearing, channelOf, noticeTo, refusal, whoIs } from './scene.js';
 
 describe('deputies', () => {
   const system = useSystem();
@@ -104,10 +104,12 @@ describe('administrators', () => {
     await expect(members.unregister('admin')).rejects.toMatchObject(last);
   });
 
-  test('a lost password is replaced by a command, which ends the sessions and is on record', async () => {
+  test('a lost password is replaced by a command, which ends sessions and keys, and is on record', async () => {
     const { name } = await system.admin.members.register({ name: 'Zoë', password, role: 'administrator' });
     const stranger = new HttpClient(system.url);
     const before = await stranger.as(name, password);
+    const { key } = (await before.call('POST', `/v1/members/${name}/api-keys`, { json: { name: 'Script' } }))
+      .json;
     expect(await recover('short\n', 'zoë')).toMatchObject({
       code: 2,
       said: expect.stringContaining('12 characters'),
@@ -119,7 +121,7 @@ describe('administrators', () => {
     expect((await whoIs(before)).status).toBe(200);
 
     expect(await recover('\ufeffa new pässword\r\n', 'zoë')).toEqual({ code: 0, said: '' });
-    expect((await whoIs(before)).status).toBe(401);
+    for (const ended of [before, bearing(key, system.url)]) expect((await whoIs(ended)).status).toBe(401);
     await stranger.as(name, 'a new pässword');
     expect(await all(system.admin.audit.actions({ action: 'recoverPassword' }))).toMatchObject([
       { input: { name } },

@@ -155,10 +155,9 @@ describe('with TLS on every link, under a private authority', () => {
 
   test.concurrent('the OIDC issuer is trusted by the same authority', async () => {
     const member = await register();
-    await member.credentials.addSubject(member.member, { name: 'Portal', subject: 'over TLS' });
-    expect(await whoShows({}, { authorization: `Bearer ${await provider.token({ sub: 'over TLS' })}` })).toBe(
-      member.member,
-    );
+    const token = await provider.token({ sub: 'over TLS' });
+    await member.credentials.addSubject(member.member, { name: 'Portal', token });
+    expect(await whoShows({}, { authorization: `Bearer ${token}` })).toBe(member.member);
   });
 
   test('servers with a certificate of another authority or name are not used, and the cause is named', async () => {
@@ -207,6 +206,7 @@ describe('a client certificate', () => {
     const { id } = await member.credentials.addCertificate(member.member, {
       name: 'Archive',
       certificate: identity.cert,
+      key: identity.key,
     });
     return { member, identity, id };
   }
@@ -242,7 +242,8 @@ describe('a client certificate', () => {
   test.concurrent('is registered with its chain in any order, but never with its key', async () => {
     const { credentials, member } = await register();
     const { cert, key } = issue({ by: authority });
-    const add = (certificate: string) => credentials.addCertificate(member, { name: 'Archive', certificate });
+    const add = (certificate: string) =>
+      credentials.addCertificate(member, { name: 'Archive', certificate, key });
     await expect(add(cert + key)).rejects.toMatchObject(refusal('invalid_request', 'private key'));
     await expect(add('MIIB')).rejects.toMatchObject(refusal('invalid_request', 'must be PEM'));
     expect((await add(ca + cert)).identifier).toBe(new X509Certificate(cert).fingerprint256);

@@ -3,6 +3,7 @@ import { type CallOptions, form, formType, HttpClient, part } from '../http/clie
 import { Endpoint } from '../support/endpoint.js';
 import { freshEnvironment, password, System, unique } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
+import { Provider } from './provider.js';
 
 /** In the body of every message that administrators, auditors and outsiders must not see. */
 export const secret = 'CONFIDENTIAL';
@@ -35,6 +36,7 @@ export type Cast = Record<Role, Actor>;
 export class World {
   readonly system = new System();
   readonly endpoint = new Endpoint();
+  readonly issuer = new Provider();
   readonly cast = {} as Cast;
   /** Messages of `writer` on `cases`. The second stays held. */
   published!: string;
@@ -43,11 +45,12 @@ export class World {
 
   async start() {
     const { system, cast } = this;
-    const oidc = {
-      QUAYSIDE_OIDC_ISSUER: (await this.endpoint.start()).url,
-      QUAYSIDE_OIDC_AUDIENCE: 'quayside',
-    };
-    await system.start({ ...(await freshEnvironment()), ...oidc, QUAYSIDE_TRUSTED_PROXIES: 'loopback' });
+    await Promise.all([this.endpoint.start(), this.issuer.start()]);
+    await system.start({
+      ...(await freshEnvironment()),
+      ...this.issuer.settings,
+      QUAYSIDE_TRUSTED_PROXIES: 'loopback',
+    });
     cast.stranger = new Actor(system.url, 'stranger');
     for (const name of people)
       cast[name] = await this.member(name, name === 'auditor' || name === 'administrator' ? name : 'user');
@@ -72,7 +75,7 @@ export class World {
 
   async stop() {
     await this.provider.close();
-    await Promise.all([this.system.stop(), this.endpoint.stop()]);
+    await Promise.all([this.system.stop(), this.endpoint.stop(), this.issuer.server.stop()]);
   }
 
   async member(name = unique('member'), role: 'user' | 'auditor' | 'administrator' = 'user') {

@@ -74,7 +74,7 @@ function inputFor(props: FieldProps, control: Control): VNode {
     const isNew = name !== 'password' ? name !== 'currentPassword' : Boolean(schema.minLength);
     return <input {...shared} type="password" autocomplete={isNew ? 'new-password' : 'current-password'} />;
   }
-  if (/certificate|^(clientKey|key|pattern|when|filter|condition)$/i.test(name))
+  if (/certificate|^(clientKey|key|signature|pattern|when|filter|condition)$/i.test(name))
     return <textarea {...shared} class="code" rows={2} spellcheck={false} />;
   return <input {...shared} />;
 }

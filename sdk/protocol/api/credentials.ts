@@ -1,5 +1,5 @@
 import Type, { type Static } from 'typebox';
-import { Identifier, Input, Name, Nullable, Time } from './common.js';
+import { Input, Name, Nullable, Time } from './common.js';
 
 const day = 86_400;
 
@@ -47,12 +47,21 @@ export type KeyRotation = Static<typeof KeyRotation>;
 export const NewCertificate = Input({
   name: Label,
   certificate: Type.String({ format: 'text', maxLength: 32_768, description: 'PEM, without its key' }),
+  signature: Type.String({
+    format: 'text',
+    maxLength: 8192,
+    description: "The text `Quayside certificate of MEMBER`, signed with the certificate's key, in base64",
+  }),
 });
 export type NewCertificate = Static<typeof NewCertificate>;
 
 export const NewSubject = Input({
   name: Label,
-  subject: Type.String({ ...Identifier, description: "The claim `sub` of the issuer's tokens" }),
+  token: Type.String({
+    format: 'text',
+    maxLength: 16_384,
+    description: "One of the subject's tokens that has not expired. Only its claim `sub` is kept",
+  }),
 });
 export type NewSubject = Static<typeof NewSubject>;
 

@@ -67,7 +67,17 @@ export type QuotaChange = Static<typeof QuotaChange>;
 
 export const InvitationAcceptance = Input({ invitation: Identifier, password: NewPassword });
 
-export const PasswordChange = Input({ currentPassword: GivenPassword, password: NewPassword });
+export const PasswordChange = Input({
+  currentPassword: GivenPassword,
+  password: NewPassword,
+  keepCredentials: Type.Optional(
+    Type.Boolean({
+      default: false,
+      description:
+        'Let API keys, certificates and OIDC subjects go on working. Only if nobody else knew the old password',
+    }),
+  ),
+});
 
 export const RegistrationRequest = Input({ ...newcomer, note: Type.Optional(Text) });
 export type RegistrationRequest = Static<typeof RegistrationRequest>;

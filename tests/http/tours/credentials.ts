@@ -1,5 +1,6 @@
 import { password } from '../../support/system.js';
-import { issue } from '../../identity/authority.js';
+import { newCertificateOf } from '../../identity/authority.js';
+import { Provider } from '../../identity/provider.js';
 import { HttpClient } from '../client.js';
 import type { Tour } from '../documented-client.js';
 
@@ -14,14 +15,14 @@ export async function tourCredentials({
   params.id = id;
   await call(reader, 'rotateApiKey', { overlapSeconds: 60 });
   await call(reader, 'revokeCredential');
-  await call(reader, 'addCertificate', { name: 'Archive', certificate: issue().cert });
-  const oidc = { QUAYSIDE_OIDC_ISSUER: 'https://issuer.invalid', QUAYSIDE_OIDC_AUDIENCE: 'quayside' };
-  const withIssuer = await system.addGateway(oidc);
+  await call(reader, 'addCertificate', newCertificateOf('reader'));
+  const issuer = await new Provider().start();
+  const withIssuer = await system.addGateway(issuer.settings);
   await call(new HttpClient(withIssuer.url, reader.authorization), 'addSubject', {
     name: 'Portal',
-    subject: '17',
+    token: await issuer.token({ sub: '17' }),
   });
-  await withIssuer.stop();
+  await Promise.all([withIssuer.stop(), issuer.server.stop()]);
   await call(reader, 'listCredentials');
   await call(admin, 'listAllCredentials');
 

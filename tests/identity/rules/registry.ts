@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { password, unique } from '../../support/system.js';
-import { issue } from '../authority.js';
+import { newCertificateOf } from '../authority.js';
 import type { Actor, World } from '../world.js';
 import {
   anyone,
@@ -97,9 +97,13 @@ export const registryRules: Rules = {
   addCertificate: {
     who: ['owner'],
     ...byPassword,
-    call: () => ({ json: { name: 'Archive', certificate: issue().cert } }),
+    call: () => ({ json: newCertificateOf('owner') }),
   },
-  addSubject: { who: ['owner'], ...byPassword, call: () => ({ json: { name: 'Portal', subject: '17' } }) },
+  addSubject: {
+    who: ['owner'],
+    ...byPassword,
+    call: async ({ issuer }) => ({ json: { name: 'Portal', token: await issuer.token({ sub: '17' }) } }),
+  },
   revokeCredential: { who: managers, call: apiKey },
   listCredentials: { who: overseers },
   listAllCredentials: { who: supervisors },

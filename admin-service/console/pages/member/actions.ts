@@ -46,7 +46,7 @@ export function register(): void {
 export function invite({ name }: api.Member): void {
   ask({
     title: `Invite ${name} again`,
-    text: 'This is for a member that has lost its password. Whoever has the invitation sets a new one.',
+    text: 'This is for a member that has lost its password. Whoever has the invitation sets a new one, which revokes the credentials of the member.',
     verb: 'Invite',
     isDestructive: true,
     run: async () =>
@@ -79,7 +79,7 @@ export function changeQuotas({ name, quotas }: api.Member): void {
 export function changePassword({ name }: api.Member): void {
   ask({
     title: 'Change your password',
-    text: 'All of your sessions end, this one too.',
+    text: 'All of your sessions end, this one too, and your credentials are revoked unless you keep them.',
     schema: api.PasswordChange,
     verb: 'Change',
     async run(change) {

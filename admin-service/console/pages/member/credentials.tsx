@@ -1,7 +1,8 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { TSchema } from 'typebox';
 import * as api from '../../../../sdk/protocol/api/credentials.js';
 import type { Member } from '../../../../sdk/protocol/api/members.js';
+import { possessionStatement } from '../../../../sdk/protocol/possession.js';
 import { path } from '../../state/addresses.js';
 import { call } from '../../state/api.js';
 import { useViewer } from '../../state/viewer.js';
@@ -13,7 +14,7 @@ import { Status, Time } from '../../ui/values.js';
 
 const additions = [
   { title: 'New API key', segment: 'api-keys', schema: api.NewApiKey },
-  { title: 'Add a certificate', segment: 'certificates', schema: api.NewCertificate },
+  { title: 'Add a certificate', segment: 'certificates', schema: api.NewCertificate, explain: howToSign },
   { title: 'Add an OIDC subject', segment: 'oidc-subjects', schema: api.NewSubject },
 ];
 
@@ -26,8 +27,10 @@ export function Credentials({
 }): VNode {
   const { isAdministrator } = useViewer();
   const mayAdd = isSelf || (isAdministrator && status === 'invited');
-  const actions = additions.map(({ title, segment, schema }) => (
-    <button onClick={() => issue(title, schema, path`/v1/members/${name}/${segment}`)}>{title}</button>
+  const actions = additions.map(({ title, segment, schema, explain }) => (
+    <button onClick={() => issue(title, schema, path`/v1/members/${name}/${segment}`, explain?.(name))}>
+      {title}
+    </button>
   ));
   return (
     <Card
@@ -71,9 +74,20 @@ export function Credentials({
   );
 }
 
-function issue(title: string, schema: TSchema, address: string): void {
+function howToSign(member: string): VNode {
+  const quoted = `'${possessionStatement(member).replaceAll("'", `'\\''`)}'`;
+  return (
+    <>
+      A signature shows that the certificate is yours. For an RSA or ECDSA key, this prints it:{' '}
+      <code>printf %s {quoted} | openssl dgst -sha256 -sign key.pem | base64</code>
+    </>
+  );
+}
+
+function issue(title: string, schema: TSchema, address: string, text?: ComponentChildren): void {
   ask({
     title,
+    text,
     schema,
     verb: 'Save',
     async run(values) {
