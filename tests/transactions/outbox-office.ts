@@ -125,11 +125,13 @@ export function useOffices(): {
     for (const cleanup of cleanups.reverse()) await cleanup();
   });
   const system = useSystem();
+  const newMembers = () => Promise.all([system.member('sender'), system.member('reader')]);
+  let sharedMembers: ReturnType<typeof newMembers> | undefined;
+  /** A bare office has no tables and no receiver, and members of its own. */
   const open = async ({ bare = false } = {}) => {
-    const [database, sender, reader] = await Promise.all([
+    const [database, [sender, reader]] = await Promise.all([
       createDatabase(),
-      system.member('sender'),
-      system.member('reader'),
+      bare ? newMembers() : (sharedMembers ??= newMembers()),
     ]);
     const office = new Office(database, sender, reader, await newChannel(sender, reader), cleanups);
     if (!bare) await Promise.all([install(office.pool), office.listen()]);

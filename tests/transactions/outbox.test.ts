@@ -4,7 +4,7 @@ import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import pg from 'pg';
 import { builtProgram } from '../../cli/launcher/gateway-process.js';
 import { relayProcess } from '../../cli/launcher/relay-process.js';
@@ -15,6 +15,9 @@ import { numerals } from '../faults/scene.js';
 import { password, unique } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { newChannel, type Office, stoppingAt, useOffices } from './outbox-office.js';
+
+// A test shares its time with those that run beside it.
+jest.setTimeout(60_000);
 
 const { system, open, onEnd } = useOffices();
 
@@ -205,16 +208,31 @@ describe('a relay', () => {
     const office = await open();
     await office.insert(['truncated'], 'elsewhere');
     await office.rows('TRUNCATE quayside_app.outbox RESTART IDENTITY');
-    await office.insert(['cancelled', ...numerals(5)]);
+    await office.insert(['cancelled', ...numerals(7)]);
     await office.rows(`DELETE FROM quayside_app.outbox WHERE body = 'cancelled'`);
     const first = stoppingAt(office.pool, 'after', 'take_claim');
     await office.relay(first.database);
     await first.stopped;
-    await office.rows(`DELETE FROM quayside_app.outbox WHERE body = '2'`);
+    await office.rows(`DELETE FROM quayside_app.outbox WHERE body = '4'`);
     first.wake();
-    await office.expectExactly(['0', '1', '3', '4']);
-    expect(office.received.slice(0, 4).map(({ id }) => id.split('.')[1])).toEqual(['1', '2', '4', '5']);
+    await office.expectExactly(['0', '1', '2', '3', '5', '6']);
+    // Those before are witnesses, whose ids come from their keys.
+    expect(office.received.slice(3, 6).map(({ id }) => id.split('.')[1])).toEqual(['4', '6', '7']);
   });
+
+  test.concurrent(
+    'closes although its database does not answer, and leaves the rows to another',
+    async () => {
+      const office = await open();
+      await office.insert(['waiting']);
+      const first = stoppingAt(office.pool, 'before', 'settle_claim');
+      const frozen = await office.relay(first.database);
+      await first.stopped;
+      await frozen.close();
+      await office.relay();
+      await office.expectExactly(['waiting']);
+    },
+  );
 
   test.concurrent(
     'sets aside rejected, malformed and oversized rows with the reason, and goes on behind them',
@@ -419,8 +437,35 @@ describe('a database that is restored or copied', () => {
     },
   );
 
+  test.concurrent.each([
+    ['is malformed', false],
+    ['was behind a commit that the backup lacks', true],
+  ])('repeats none if the first waiting row %s', async (_case, lacksCommit) => {
+    const office = await open();
+    const rows = `INSERT INTO quayside_app.outbox (channel, content_type, body) SELECT $1, unnest($2::text[]), unnest($3::text[])`;
+    const early = lacksCommit ? numerals(5, 100) : [];
+    await office.insert(early);
+    await office.rows(rows, [office.channel, lacksCommit ? [] : ['xml'], numerals(10)]);
+    const backup = await office.copy();
+    await backup.rows(
+      `WITH unseen AS (DELETE FROM quayside_app.outbox WHERE body = ANY ($1) RETURNING id)
+       DELETE FROM quayside_app.outbox_line WHERE id IN (TABLE unseen)`,
+      [early],
+    );
+    await office.relay();
+    await office.untilEmpty();
+    await backup.relay();
+    await backup.untilEmpty();
+    await office.expectExactly([...early, ...numerals(10).slice(lacksCommit ? 0 : 1)]);
+  });
+
   test.concurrent('sends the rows that nobody has relayed', async () => {
     const office = await open();
+    await office.rows(
+      `INSERT INTO quayside_app.outbox (channel, body, content_type) VALUES ($1, '', 'xml')`,
+      [office.channel],
+    );
+    await office.insert(['after a malformed one']);
     await outbox(office.pool).send(office.channel, 'keyed', { idempotencyKey: 'k' });
     await office.sender.send(office.channel, 'keyed', { idempotencyKey: 'k' });
     await office.insert(numerals(10));
@@ -428,7 +473,7 @@ describe('a database that is restored or copied', () => {
     await office.rows('DELETE FROM quayside_app.outbox');
     await moved.relay();
     await moved.untilEmpty();
-    await office.expectExactly(['keyed', ...numerals(10)]);
+    await office.expectExactly(['keyed', 'after a malformed one', ...numerals(10)]);
   });
 
   test.concurrent(

@@ -14,8 +14,8 @@ const patienceMs = 10_000;
 export interface Carried {
   /** In the order of the claim's rows, as far as they were sent. */
   results: Result[];
-  /** Another copy of the database has relayed these rows, or some of them. */
-  isRepeat: boolean;
+  /** Another copy of the database may have relayed the rows that have no result. */
+  isInDoubt: boolean;
 }
 
 /** One relay's calls on the gateway. */
@@ -39,7 +39,7 @@ export class Carrier {
     const { channel, rows } = claim;
     if (claim.isKeyed) {
       const sent = sendKeyed(this.sending, channel, rows, await this.isEncrypted(channel));
-      return { results: await unlessAborted(sent, this.abandoned), isRepeat: false };
+      return { results: await unlessAborted(sent, this.abandoned), isInDoubt: false };
     }
     const producer = this.sending.resume(channel, claim.stream);
     try {
@@ -57,22 +57,30 @@ export class Carrier {
   }
 
   /**
-   * Whoever else has relayed inherited rows has sent their witness, with the same key. So the witness goes ahead,
-   * and the rest follow only if the gateway has taken it as new.
+   * Whoever else has relayed inherited rows has sent their witnesses, with the same keys. So those go ahead one by one,
+   * and the rest follow only once the gateway has taken one as new.
    */
   private async carryNumbered({ origin, rows }: Claim, producer: Producer): Promise<Carried> {
-    const place = origin === 'inherited' ? rows.findIndex(({ token }) => token !== null) : -1;
-    const witness = rows[place];
-    if (!witness) return { results: await sendNumbered(producer, rows), isRepeat: false };
+    const first = origin === 'inherited' ? rows.findIndex(({ token }) => token !== null) : -1;
+    if (first === -1) return { results: await sendNumbered(producer, rows), isInDoubt: false };
 
-    const front = await sendNumbered(producer, rows.slice(0, place + 1));
-    const result = front[place];
-
-    if (verdictOn(result) === 'undecided') return { results: front, isRepeat: false };
-    const isInJournal = !(result instanceof QuaysideError) || result.details.id !== undefined;
-    if (isInJournal && !(await this.isKnown(`${producer.stream ?? ''}.${witness.number}`)))
-      return { results: front, isRepeat: true };
-    return { results: front.concat(await sendNumbered(producer, rows.slice(place + 1))), isRepeat: false };
+    const results: Result[] = [];
+    const sendUpTo = async (end: number): Promise<void> => {
+      results.push(...(await sendNumbered(producer, rows.slice(results.length, end))));
+    };
+    for (const witness of rows.slice(first)) {
+      if (witness.token === null) return { results, isInDoubt: true };
+      await sendUpTo(rows.indexOf(witness) + 1);
+      const result = results.at(-1);
+      if (verdictOn(result) === 'undecided') break;
+      const isInJournal = !(result instanceof QuaysideError) || result.details.id !== undefined;
+      if (!isInJournal) continue;
+      if (!(await this.isKnown(`${producer.stream ?? ''}.${witness.number}`)))
+        return { results, isInDoubt: true };
+      await sendUpTo(rows.length);
+      break;
+    }
+    return { results, isInDoubt: false };
   }
 
   /** A repeat is not tracked under the number that it came with. */

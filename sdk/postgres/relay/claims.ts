@@ -80,7 +80,7 @@ export class Claims {
     const rows = await rowsOf<Row>(
       this.database,
       `SELECT claimed.id::text, place::integer - 1 AS number,
-         CASE WHEN is_keyed OR claimed.id = witness_id THEN token END AS token,
+         CASE WHEN is_keyed OR claimed.id = ANY (witness_ids) THEN token END AS token,
          CASE WHEN fits THEN body END AS body,
          CASE WHEN fits THEN encode(body_bytes, 'hex') END AS hex,
          CASE WHEN fits AND num_nonnulls(${described}) > 0 THEN json_build_array(${described})::text END AS description

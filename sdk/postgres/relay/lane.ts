@@ -57,15 +57,15 @@ export async function runLane(relaying: Relaying, channel: string): Promise<bool
 
 async function carry({ carrier, claims }: Relaying, claim: Claim): Promise<Carried> {
   const isDoubtful = claim.origin === 'doubtful' || Date.now() > claim.lapsesAt;
-  const carried = isDoubtful ? { results: [], isRepeat: true } : await carrier.carry(claim);
-  if (carried.isRepeat) await claims.doubt(claim);
+  const carried = isDoubtful ? { results: [], isInDoubt: true } : await carrier.carry(claim);
+  if (carried.isInDoubt) await claims.doubt(claim);
   return carried;
 }
 
-function settlementOf({ channel, rows }: Claim, { results, isRepeat }: Carried): Settlement {
+function settlementOf({ channel, rows }: Claim, { results, isInDoubt }: Carried): Settlement {
   const settlement: Settlement = { undecided: [], setAside: [] };
   rows.forEach(({ id: rowId }, index) => {
-    const verdict = isRepeat && index >= results.length ? inDoubt : verdictOn(results[index]);
+    const verdict = isInDoubt && index >= results.length ? inDoubt : verdictOn(results[index]);
     if (verdict === 'undecided') settlement.undecided.push(rowId);
     else if (verdict !== 'published') settlement.setAside.push({ rowId, channel, ...verdict });
   });

@@ -87,8 +87,9 @@ export class Relay {
       if (!(await reviewHeld(gateway, database, this.relaying.onSetAside, signal)))
         await pause(reviewEveryMs, signal);
     };
-    this.closed = Promise.all([this.repeat(() => this.poll()), this.repeat(review)])
-      .then(() => this.endLanes())
+    const loops = [this.repeat(() => this.poll()), this.repeat(review)];
+    this.closed = pause(Infinity, signal)
+      .then(() => this.windDown(loops))
       .then(() => fault);
   }
 
@@ -100,6 +101,7 @@ export class Relay {
 
   private async poll(): Promise<void> {
     const channels = await this.relaying.claims.channelsWithWork();
+    if (this.stopping.signal.aborted) return;
     const now = performance.now();
     this.turns = new Map(channels.map((name) => [name, this.turns.get(name) ?? { dueAt: now, failures: 0 }]));
     const due = [...this.turns]
@@ -132,17 +134,16 @@ export class Relay {
         await step();
         failures = 0;
       } catch (error) {
-        if (error !== signal.reason) this.onError(error);
+        if (!this.stopping.signal.aborted) this.onError(error);
         await pause(backOffMs(++failures, retry.firstMs, retry.capMs), signal);
       }
     }
   }
 
-  private async endLanes(): Promise<void> {
-    const ended = Promise.all(this.lanes.values());
-    await within(closingMs, ended, ignore);
+  /** A gateway or a database that does not answer is not waited for. */
+  private async windDown(loops: Promise<void>[]): Promise<void> {
+    await within(closingMs, Promise.all([...loops, ...this.lanes.values()]), ignore);
     this.abandoning.abort(unavailable('The relay has stopped'));
-    await ended;
   }
 }
 

@@ -5,6 +5,9 @@
  * random name. Whoever sends them, however often, the gateway publishes them once; so relays need no fencing. No name
  * is used for a second claim, so a restored database cannot give a new row a number that the gateway has seen.
  * Each function is one statement, so a relay that freezes holds no lock.
+ *
+ * A claim's witnesses are sent with their tokens as keys, so that a restored copy can find out whether they were sent.
+ * There are several, since the copy may lack commits that were under way, and a malformed row is not sent at all.
  */
 export const claimTables = `
   CREATE TABLE quayside_app.outbox_claims (
@@ -13,7 +16,7 @@ export const claimTables = `
     channel text COLLATE "C" NOT NULL,
     ids bigint[] NOT NULL,
     oversized_ids bigint[] NOT NULL,
-    witness_id bigint,
+    witness_ids bigint[] NOT NULL,
     is_keyed boolean NOT NULL,
     origin text NOT NULL CHECK (origin IN ('own', 'inherited', 'doubtful')),
     exposed_since timestamptz NOT NULL,
@@ -22,7 +25,7 @@ export const claimTables = `
     PRIMARY KEY (channel, number)
   );
   ALTER TABLE quayside_app.outbox_claims ALTER ids SET STORAGE EXTERNAL;
-  COMMENT ON COLUMN quayside_app.outbox_claims.witness_id IS 'The first row without a key; it is sent with its token as one';
+  COMMENT ON COLUMN quayside_app.outbox_claims.witness_ids IS 'Of the first 8 commits with rows that have no key, the first 4 such rows each';
   COMMENT ON COLUMN quayside_app.outbox_claims.is_keyed IS 'Every row is sent with a key, rather than by its number';
   COMMENT ON COLUMN quayside_app.outbox_claims.exposed_since IS 'No row can have been sent before this';
 
@@ -65,10 +68,13 @@ export const claimTables = `
     taken AS (
       DELETE FROM quayside_app.outbox_line WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM front WHERE bytes_before < most_bytes AND epoch IS NOT DISTINCT FROM head.epoch))
-      RETURNING commit, id, size, has_key, is_wrapped)
-    INSERT INTO quayside_app.outbox_claims (channel, ids, oversized_ids, witness_id, is_keyed, origin, exposed_since, relay)
+      RETURNING commit, id, size, has_key, is_wrapped),
+    ranked AS (
+      SELECT id, dense_rank() OVER (ORDER BY commit) AS commit_rank, row_number() OVER (PARTITION BY commit ORDER BY id) AS row_rank
+      FROM taken WHERE NOT has_key)
+    INSERT INTO quayside_app.outbox_claims (channel, ids, oversized_ids, witness_ids, is_keyed, origin, exposed_since, relay)
     SELECT wanted, array_agg(id), coalesce(array_agg(id) FILTER (WHERE size > largest_row), '{}'),
-      (array_agg(id) FILTER (WHERE NOT has_key))[1], keyed OR bool_or(is_wrapped),
+      ARRAY(SELECT id FROM ranked WHERE commit_rank <= 8 AND row_rank <= 4), keyed OR bool_or(is_wrapped),
       CASE WHEN head.epoch IS NULL THEN 'doubtful' WHEN head.epoch = quayside_app.epoch() THEN 'own' ELSE 'inherited' END,
       coalesce((SELECT created_at FROM quayside_app.outbox WHERE id = head.id AND head.epoch <> quayside_app.epoch()), now()),
       taker
