@@ -2,15 +2,29 @@ import type { RegistryView } from '../../admin-service/registry/view.js';
 import { type Problem, QuaysideError } from '../../sdk/protocol/errors.js';
 import type { Cause, Transaction } from './log.js';
 
-export const restored: Cause = { reason: "The gateway's database was restored from a backup" };
-
-export function timedOut(view: RegistryView, { participants }: Transaction): Cause {
-  const silent = participants.filter(({ vote }) => vote === null).map(({ memberId }) => view.member(memberId).name);
-  return { reason: `Its time ran out${silent.length > 0 ? `, without the vote of ${silent.join(', ')}` : ''}` };
+/** Why an undecided transaction can no longer commit, if that is so. */
+export function lapseOf(
+  view: RegistryView,
+  { incarnation, isOverdue, participants }: Transaction,
+): Cause | undefined {
+  if (incarnation !== view.state.incarnation)
+    return {
+      reason: "The gateway's database was restored from a backup; it may have committed after that was made",
+    };
+  if (!isOverdue) return undefined;
+  const silent = participants
+    .filter(({ vote }) => vote === null)
+    .map(({ memberId }) => view.member(memberId).name);
+  return {
+    reason: `Its time ran out${silent.length > 0 ? `, without the vote of ${silent.join(', ')}` : ''}`,
+  };
 }
 
 export function faultOf(view: RegistryView, memberId: number, problem: Problem): Cause {
-  return { reason: `The part of ${view.member(memberId).name} failed (${problem.code})`, fault: { memberId, problem } };
+  return {
+    reason: `The part of ${view.member(memberId).name} failed (${problem.code})`,
+    fault: { memberId, problem },
+  };
 }
 
 /** For a member that tries to go on with an aborted transaction. If the fault was its own, it gets that error. */

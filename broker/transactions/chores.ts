@@ -2,12 +2,15 @@ import type { Chore } from '../../extensions/built-in.js';
 import type { Sql } from '../../platform/database.js';
 import type { Core } from '../core.js';
 import { idempotencyKeyDays } from '../interceptor/precedents.js';
-import { restored } from './causes.js';
+import { lapseOf } from './causes.js';
 import type { Coordinator } from './coordinator.js';
 import { hasAllVotesSql, loadTransaction } from './log.js';
 
 /** Takes up every step of a transaction that a member or a gateway has left undone. */
-export function transactionChores({ database, view }: Core, { acknowledgements, decider }: Coordinator): Chore[] {
+export function transactionChores(
+  { database, view }: Core,
+  { acknowledgements, decider }: Coordinator,
+): Chore[] {
   async function undecided(condition: string, most: number): Promise<string[]> {
     const rows = await database.query<{ id: string }>(
       `SELECT id FROM transactions WHERE outcome IS NULL AND (${condition}) ORDER BY random() LIMIT ${most}`,
@@ -18,16 +21,16 @@ export function transactionChores({ database, view }: Core, { acknowledgements, 
 
   async function abortOverdue(signal: AbortSignal): Promise<void> {
     const condition = 'expires_at <= now() OR incarnation <> (SELECT incarnation FROM registry)';
-    // The decider itself gives the cause for one whose time has run out.
     for (const id of await undecided(condition, 1000))
-      if (!signal.aborted)
-        await decider.abort(id, ({ incarnation }) => (incarnation === view.state.incarnation ? undefined : restored));
+      if (!signal.aborted) await decider.abort(id, (transaction) => lapseOf(view, transaction));
   }
 
   async function decideAbandoned(): Promise<void> {
     const lastVote = '(SELECT max(voted_at) FROM transaction_participants WHERE transaction_id = id)';
     const ids = await undecided(`${hasAllVotesSql} AND ${lastVote} < now() - interval '2 s'`, 8);
-    const results = await Promise.allSettled(ids.map(async (id) => decider.decide(await loadTransaction(database, id))));
+    const results = await Promise.allSettled(
+      ids.map(async (id) => decider.decide(await loadTransaction(database, id))),
+    );
     const failed = results.find((result) => result.status === 'rejected');
     if (failed) throw failed.reason as Error;
   }

@@ -1,6 +1,7 @@
 import type { Channel } from '../../admin-service/registry/entities.js';
 import { Trial } from '../../extensions/engine/trial.js';
 import type { Sql } from '../../platform/database.js';
+import { metrics } from '../../platform/metrics.js';
 import { QuaysideError } from '../../sdk/protocol/errors.js';
 import { readReceipt } from '../../sdk/protocol/receipt.js';
 import type { Core } from '../core.js';
@@ -9,7 +10,7 @@ import type { Intake } from '../intake/intake.js';
 import { overtaken } from '../interceptor/commit.js';
 import type { Submission } from '../interceptor/submission.js';
 import type { Acknowledgements } from './acknowledgements.js';
-import { faultOf, restored, timedOut } from './causes.js';
+import { faultOf, lapseOf } from './causes.js';
 import { secure, writeMessages, writeRejection } from './effects.js';
 import { hear, type Hearing, loadSubmissions, type Refusal, refusalOf } from './hearing.js';
 import { type Cause, lockTransaction, type Participant, type Transaction, writeDecision } from './log.js';
@@ -56,10 +57,7 @@ export class Decider {
     const { id } = transaction;
     // Taken first, so that the commit fails if a subscription ends after its receipts have been checked.
     const channelsRead = this.channelsRead(transaction);
-    const obstacle =
-      transaction.incarnation === view.state.incarnation
-        ? await this.enlist(id, transaction.participants)
-        : restored;
+    const obstacle = lapseOf(view, transaction) ?? (await this.enlist(id, transaction.participants));
     if (obstacle) {
       await this.abort(id, () => obstacle);
       return true;
@@ -68,18 +66,17 @@ export class Decider {
     const hearing = await hear(this.core, trial, submissions);
     const refusal = refusalOf(hearing, transaction.allowsHeld);
     if (refusal) return this.refuse(id, refusal);
-    return this.whileUndecided(id, async (sql) => {
-      const final = await secure(
-        sql,
-        hearing,
-        (again) => !refusalOf(again, transaction.allowsHeld),
-        channelsRead,
-      );
+    let final: Hearing | undefined;
+    const isDecided = await this.whileUndecided(id, async (sql) => {
+      final = await secure(sql, hearing, (again) => !refusalOf(again, transaction.allowsHeld), channelsRead);
       if (!final) return false;
       if (submissions.length > 0) await writeMessages(sql, id, final);
       await writeDecision(sql, id, 'commit');
       return true;
     });
+    for (const { status, count } of final?.judgements.flatMap(({ outcomes }) => outcomes) ?? [])
+      metrics.sent.inc({ status }, count);
+    return isDecided;
   }
 
   /** Has the messages that participants acknowledge kept for the transaction, or returns why it cannot commit. */
@@ -109,6 +106,7 @@ export class Decider {
         await writeRejection(sql, id, final);
       }
       await writeDecision(sql, id, cause);
+      metrics.sent.inc({ status: 'rejected' });
       return true;
     });
   }
@@ -120,8 +118,9 @@ export class Decider {
     return this.core.database.transaction(async (sql) => {
       const transaction = await lockTransaction(sql, id);
       if (transaction.outcome) return true;
-      if (!transaction.isOverdue) return work(sql, transaction);
-      await writeDecision(sql, id, timedOut(this.core.view, transaction));
+      const lapse = lapseOf(this.core.view, transaction);
+      if (!lapse) return work(sql, transaction);
+      await writeDecision(sql, id, lapse);
       return true;
     });
   }

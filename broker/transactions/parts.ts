@@ -6,7 +6,7 @@ import { headerWeight, sum } from '../../sdk/protocol/batch.js';
 import { invalid, QuaysideError } from '../../sdk/protocol/errors.js';
 import { transactionLimits as limits } from '../../sdk/protocol/transactions.js';
 import { producerStream } from '../journal/identity.js';
-import { errorOf, timedOut } from './causes.js';
+import { errorOf, lapseOf } from './causes.js';
 import { type Participant, participantOf, type Transaction } from './log.js';
 
 /** A message whose header intake has checked. */
@@ -29,7 +29,8 @@ export function openPart(view: RegistryView, transaction: Transaction, memberId:
   if (transaction.cause) throw errorOf(transaction.cause, memberId);
   if (participant.vote !== null)
     throw new QuaysideError('conflict', `${view.member(memberId).name} has voted, and can add nothing more`);
-  if (transaction.isOverdue) throw errorOf(timedOut(view, transaction), memberId);
+  const lapse = lapseOf(view, transaction);
+  if (lapse) throw errorOf(lapse, memberId);
   return participant;
 }
 
@@ -70,7 +71,10 @@ export async function addMessages(
   );
 }
 
-export function loadMessages(sql: Sql, id: string): Promise<(Staged & { senderId: number; number: number })[]> {
+export function loadMessages(
+  sql: Sql,
+  id: string,
+): Promise<(Staged & { senderId: number; number: number })[]> {
   return sql.query(
     `SELECT number, sender_id AS "senderId", channel_id AS "channelId", header, body
      FROM transaction_messages WHERE transaction_id = $1 ORDER BY number`,
@@ -78,16 +82,20 @@ export function loadMessages(sql: Sql, id: string): Promise<(Staged & { senderId
   );
 }
 
-export async function addReceipts(sql: Sql, { id }: Transaction, part: Participant, given: string[]): Promise<void> {
+export async function addReceipts(
+  sql: Sql,
+  { id }: Transaction,
+  part: Participant,
+  given: string[],
+): Promise<void> {
   if (given.length === 0) return;
   const receipts = [...new Set([...part.receipts, ...given])];
   if (receipts.length > limits.receipts)
     throw invalid('receipts', `must not be more than ${limits.receipts} in a transaction`, 'too_large');
-  await sql.query('UPDATE transaction_participants SET receipts = $3 WHERE transaction_id = $1 AND member_id = $2', [
-    id,
-    part.memberId,
-    receipts,
-  ]);
+  await sql.query(
+    'UPDATE transaction_participants SET receipts = $3 WHERE transaction_id = $1 AND member_id = $2',
+    [id, part.memberId, receipts],
+  );
 }
 
 /** The vote must name every branch: one that it leaves out may belong to an instance that died before it had prepared. */

@@ -46,11 +46,9 @@ export async function standingsOf(
   const standings: Standing[] = [];
   for (const { id, channelId, number } of sent) {
     const entry = latestAbout(entries, streams.get(channelId) ?? '', number);
-    // The idempotency key was an earlier message's, which is then the one that counts.
-    const found =
-      entry?.status === 'repeat'
-        ? await findMessage(sql, id)
-        : entry && { entry, index: number - entry.number };
+    // If the idempotency key was an earlier message's, that is the one that counts, once it has a verdict.
+    const earlier = entry?.status === 'repeat' ? await findMessage(sql, id) : undefined;
+    const found = earlier ?? (entry && { entry, index: number - entry.number });
     if (!found) continue;
     const outcome = sliceOutcome(found.entry.outcome, found.index, 1);
     const { sequence, recipients } = outcome.status === 'published' ? outcome : {};

@@ -59,12 +59,15 @@ describe('metrics', () => {
     expect((await call('owner', '/metrics')).status).toBe(403);
   });
 
-  test('count messages by their answer, and as they are handed out', async () => {
+  test('count messages by their answer, in a transaction too, and as they are handed out', async () => {
     const channel = await newChannel();
     const before = await scrape();
-    await Promise.all(['one', 'two', 'three'].map((text) => members.owner.send(channel, text)));
+    await Promise.all(['one', 'two'].map((text) => members.owner.send(channel, text)));
+    await members.owner.transactions.run((transaction) => transaction.send(channel, 'three'));
     await members.owner.channels.create({ name: 'unread' });
     await expect(members.owner.send('unread', 'four')).rejects.toMatchObject({ code: 'rejected' });
+    const refused = members.owner.transactions.run((transaction) => transaction.send('unread', 'five'));
+    await expect(refused).rejects.toMatchObject({ code: 'rejected' });
     const received = await collect(members.reader, channel);
     await eventually(() => expect(received).toHaveLength(3));
     const after = await scrape();
@@ -73,7 +76,7 @@ describe('metrics', () => {
       'sent_total{status="rejected"}',
       'handed_out_total',
     ].map((name) => `quayside_messages_${name}`);
-    expect(series.map((name) => valueOf(after, name) - valueOf(before, name))).toEqual([3, 1, 3]);
+    expect(series.map((name) => valueOf(after, name) - valueOf(before, name))).toEqual([3, 2, 3]);
     expect(valueOf(after, 'quayside_sdk_connections')).toBe(3);
   });
 
@@ -112,7 +115,7 @@ describe('metrics', () => {
   test('count a transaction whose outcome has long been owed', async () => {
     await scene.query(`INSERT INTO transactions (id, initiator_id, allows_held, incarnation, expires_at, outcome, decided_at)
       SELECT age, 1, false, 1, now(), 'committed', now() - age::interval FROM unnest('{1 s, 1 h}'::text[]) AS age;
-      INSERT INTO transaction_branches SELECT id, id, 1, 'cases' FROM transactions`);
+      INSERT INTO transaction_branches SELECT id, id, 1, 'cases' FROM transactions WHERE finished_at IS NULL`);
     expect(await scrape()).toContain('quayside_unapplied_transactions 1');
   });
 
