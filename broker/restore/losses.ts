@@ -8,6 +8,8 @@ export const causes = {
   'queue-gone': 'Only RabbitMQ had the message, and its queue was gone when the database was restored',
   'left-queue':
     "The message left the reader's queue after the backup, most likely acknowledged; the record of that is lost",
+  'verdict-gone':
+    'The message had its verdict after the backup, and was most likely delivered; the record of that is lost',
   'unknown-channel': 'The restored database does not know the channel',
   'unknown-sender': 'The restored database does not know the sender',
   'unknown-reader': 'The restored database does not know the subscription',

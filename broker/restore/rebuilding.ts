@@ -4,6 +4,7 @@ import type { Publisher } from '../amqp/publisher.js';
 import type { Queue } from '../amqp/topology.js';
 import type { PublicationLabel, Submission, SubmissionLabel } from '../interceptor/submission.js';
 import { probationMs, prove } from '../journal/proven-queues.js';
+import { mayHaveReceivedSql } from './reckoning.js';
 import type { Site } from './site.js';
 
 /** Nobody waits for these verdicts, so a rejection reaches its sender as a notice. */
@@ -42,7 +43,10 @@ async function declareQueues(
   }
 }
 
-/** Puts the messages that had no verdict into the new owner queues, in their order. */
+/**
+ * Puts the messages that have no verdict into the new owner queues, in their order. Readers may have had them by the
+ * shortcut, so the sequences that they are about to get count as handed out.
+ */
 async function requeue(site: Site, publisher: Publisher): Promise<void> {
   const { database, rabbit } = site;
   const lanes = await database.query<{ lane: number }>('SELECT DISTINCT lane FROM salvaged_submissions');
@@ -57,10 +61,10 @@ async function requeue(site: Site, publisher: Publisher): Promise<void> {
        FROM salvaged_submissions AS next ORDER BY position LIMIT 16`,
     );
     if (rows.length === 0) return;
-    let count = 0;
+    const sent: { channel: number; count: number }[] = [];
     const confirms = rows.map(({ lane, parcel, lowest }) => {
       const batches = decodeParcel<null, Submission>(parcel).batches.map((batch) => {
-        count += batch.sizes.length;
+        sent.push({ channel: batch.channelId, count: batch.sizes.length });
         // What a stream's first batch follows was decided after the backup, and will not come again.
         return { ...batch, after: batch.after <= lowest ? 0 : batch.after };
       });
@@ -68,9 +72,14 @@ async function requeue(site: Site, publisher: Publisher): Promise<void> {
     });
     await Promise.all(confirms);
     await database.query(
-      `WITH sent AS (DELETE FROM salvaged_submissions WHERE position = ANY ($1))
-       UPDATE restores SET requeued = requeued + $2 WHERE finished_at IS NULL`,
-      [rows.map(({ position }) => position), count],
+      `WITH removed AS (DELETE FROM salvaged_submissions WHERE position = ANY ($1)),
+       sent AS (
+         SELECT channel, sum(count) AS count FROM json_to_recordset($2) AS batch (channel integer, count integer) GROUP BY 1),
+       marked AS (
+         UPDATE readers SET handed_through = handed_through + count FROM sent
+         WHERE channel_id = channel AND ${mayHaveReceivedSql})
+       UPDATE restores SET requeued = requeued + (SELECT sum(count) FROM sent) WHERE finished_at IS NULL`,
+      [rows.map(({ position }) => position), JSON.stringify(sent)],
     );
   }
 }

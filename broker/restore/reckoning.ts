@@ -10,7 +10,14 @@ import { causes, listLoss } from './losses.js';
 import type { Remains } from './old-queues.js';
 import type { Site } from './site.js';
 
-/** Leaves in each backlog only what PostgreSQL can supply. The rest ends as lost, and its senders are told. */
+/** For a row of `readers`. One that has only read its feed would look stalled if it counted as having been handed anything. */
+export const mayHaveReceivedSql =
+  'ended_at IS NULL AND (handed_through >= first_sequence OR offered_through < first_sequence)';
+
+/**
+ * Leaves in each backlog only what PostgreSQL can supply, marked as redelivered, since it may have been out before.
+ * The rest ends as lost, and its senders are told.
+ */
 export async function reckon(site: Site, { readerQueues }: Remains): Promise<void> {
   const { database } = site;
   const survivors = new Set(readerQueues.map(({ id }) => id));
@@ -24,6 +31,10 @@ export async function reckon(site: Site, { readerQueues }: Remains): Promise<voi
     }
     await database.transaction((sql) => closeGaps(sql, reader));
   }
+  await database.query(
+    `UPDATE readers SET handed_through = head.last_sequence FROM channel_heads AS head
+     WHERE head.channel_id = readers.channel_id AND handed_through < head.last_sequence AND ${mayHaveReceivedSql}`,
+  );
   await database.query('UPDATE channel_heads SET confirmed_through = last_sequence');
   await database.query('DELETE FROM pending WHERE sequence IS NOT NULL');
 }
@@ -68,7 +79,7 @@ async function retireKeys(sql: Sql, ids: string[]): Promise<void> {
   );
 }
 
-/** Settles all that the reader is not owed, such as sequences of which nothing is left. What it is owed may have been out before. */
+/** Settles all that the reader is not owed, such as sequences of which nothing is left. */
 async function closeGaps(sql: Sql, reader: Backlogged): Promise<void> {
   const owed = await sql.query<{ first: number; last: number }>(
     `SELECT lower(run) AS first, upper(run) - 1 AS last FROM unnest((SELECT range_agg(part) ${unsettled})) AS run`,
@@ -81,7 +92,7 @@ async function closeGaps(sql: Sql, reader: Backlogged): Promise<void> {
   );
 }
 
-async function settle(sql: Sql, { readerId, lastSequence }: Backlogged, ranges: Range[]): Promise<void> {
+async function settle(sql: Sql, { readerId }: Backlogged, ranges: Range[]): Promise<void> {
   const { through, above } = onlyRow(
     await sql.query<{ through: number; above: Range[] }>(
       'SELECT settled_through AS through, settled_above AS above FROM readers WHERE id = $1',
@@ -89,8 +100,9 @@ async function settle(sql: Sql, { readerId, lastSequence }: Backlogged, ranges: 
     ),
   );
   const settled = new RangeSet([[0, through], ...above, ...ranges]);
-  await sql.query(
-    'UPDATE readers SET settled_through = $2, settled_above = $3, handed_through = $4 WHERE id = $1',
-    [readerId, settled.through, JSON.stringify(settled.toJSON().slice(1)), lastSequence],
-  );
+  await sql.query('UPDATE readers SET settled_through = $2, settled_above = $3 WHERE id = $1', [
+    readerId,
+    settled.through,
+    JSON.stringify(settled.toJSON().slice(1)),
+  ]);
 }

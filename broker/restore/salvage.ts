@@ -72,17 +72,14 @@ export class Salvage {
 
   private async keepSubmitted(sql: Sql, submission: Submission): Promise<void> {
     const { view } = this.site;
-    const { channelId, stream } = submission;
+    const { channelId } = submission;
     const cause = this.whyStray(channelId, submission);
     if (cause) return this.giveUp(sql, channelId, submission, cause);
     const span = { ...submission, count: submission.sizes.length };
     for (const { entry, number, count } of runsOf(await entriesAbout(sql, [span]), span)) {
       const run = sliceBatch(submission, number - span.number, number - span.number + count);
       if (!entry) {
-        await sql.query(
-          'INSERT INTO salvaged_submissions (lane, stream, number, parcel) VALUES ($1, $2, $3, $4)',
-          [laneOf(view.channel(channelId)), stream, number, encodeParcel(null, [run])],
-        );
+        await this.keepUndecided(sql, channelId, run);
         continue;
       }
       // They were numbered, but may not have reached every reader's queue. These bytes will do unless a step changed them.
@@ -96,6 +93,17 @@ export class Salvage {
         numberedAs({ ...run, headers, sentAt: entry.sentAt }, first + offset),
       );
     }
+  }
+
+  /** The interceptor would pass over messages that a later one of their stream has overtaken, and tell nobody. */
+  private async keepUndecided(sql: Sql, channelId: number, run: Batch): Promise<void> {
+    const { stream, number } = run;
+    const kept = await sql.query(
+      `INSERT INTO salvaged_submissions (lane, stream, number, parcel) SELECT $1, $2, $3, $4
+       WHERE NOT EXISTS (SELECT FROM journal WHERE stream = $2 AND number > $3 AND is_arrival) RETURNING 1`,
+      [laneOf(this.site.view.channel(channelId)), stream, number, encodeParcel(null, [run])],
+    );
+    if (kept.length === 0) await this.giveUp(sql, channelId, run, 'verdict-gone');
   }
 
   private whyStray(channelId: number, { senderId }: Batch): Cause | undefined {

@@ -26,6 +26,8 @@ export function quayside(environment: Record<string, string>, ...args: string[])
 export class Drill extends System {
   private readonly folder = mkdtempSync(join(tmpdir(), 'quayside-drill-'));
   private readonly logFile = join(this.folder, 'gateway.log');
+  /** Ends the latest gateway with SIGKILL. */
+  killGateway!: () => Promise<void>;
 
   static async run(story: (drill: Drill) => Promise<void>) {
     const drill = new Drill();
@@ -46,6 +48,7 @@ export class Drill extends System {
   async addGateway(overrides = {}) {
     const gateway = await startGatewayProcess({ ...this.environment, ...overrides }, this.logFile);
     this.gateways.push(gateway);
+    this.killGateway = () => gateway.kill();
     return gateway;
   }
 

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, jest, test } from '@jest/globals';
 import pg from 'pg';
+import { basic, SequenceSource } from '../../bench/sequence-source.js';
 import { startServers } from '../../cli/launcher/index.js';
 import { verifyExport } from '../../extensions/audit/verify/verify.js';
 import { connect, type Gateway, type Message } from '../../sdk/index.js';
@@ -42,7 +43,7 @@ async function outlastProbation(drill: Drill, owner: Gateway, channel: string, .
 }
 
 async function post(drill: Drill, { member }: Gateway, path: string, body: object) {
-  const headers = { authorization: `Basic ${btoa(`${member}:${password}`)}` };
+  const headers = { authorization: basic(member, password) };
   const response = await fetch(`${drill.url}/v1/${path}`, {
     method: 'POST',
     headers,
@@ -295,6 +296,56 @@ test.concurrent(
       const { losses } = await drill.restore('--force');
       expect(losses).toMatchObject([{ cause: 'other-incarnation', sender: owner.member, ids: [id] }]);
     }),
+);
+
+test.concurrent('work that was under way is neither doubled nor misreported', () =>
+  Drill.run(async (drill) => {
+    const [owner, reader] = await Promise.all([drill.member('owner'), drill.member('reader')]);
+    for (const name of ['orders', 'live', 'bulletins']) await open(owner, name, reader);
+    await owner.extensions.enable('bulletins', 'history', {});
+    await owner.send('bulletins', 'read in the feed');
+    const headers = { authorization: basic(reader.member, password) };
+    await (await fetch(`${drill.url}/v1/channels/bulletins/feed`, { headers })).text();
+    const source = new SequenceSource(`${drill.url}/v1/channels/orders/soap`, basic(owner.member, password));
+    const sendInSequence = (number: number) =>
+      source.send(number, `<Text xmlns="urn:quayside:soap">${number}</Text>`);
+    await source.create();
+    await sendInSequence(2);
+    const transaction = await owner.transactions.begin();
+    transaction.send('orders', 'committed');
+    await drill.backUp();
+
+    await transaction.commit();
+    await sendInSequence(1);
+    await owner.send('orders', 'last');
+    // The message comes by the shortcut, so that only the owner queue has it when the gateway dies.
+    await outlastProbation(drill, owner, 'live', reader);
+    const live: Message[] = [];
+    await reader.receive('live', (message) => live.push(message) === 2 && drill.killGateway());
+    await owner.send('live', 'prompt');
+    await expectTexts(live, ['prompt']);
+    const unsettled = owner.send('live', 'unsettled');
+    await expectTexts(live, ['prompt', 'unsettled']);
+    await drill.killGateway();
+
+    drill.environment = await drill.load();
+    await drill.query(`UPDATE transactions SET expires_at = now()`);
+    await drill.restore();
+    await drill.addGateway();
+    const { id } = await unsettled;
+    await eventually(() => expect(live.at(-1)).toMatchObject({ id, redelivered: true }), 30_000);
+    expect(await owner.transactions.get(transaction.id, { waitSeconds: 10 })).toMatchObject({
+      status: 'aborted',
+      reason: expect.stringContaining('it may have committed'),
+    });
+    expect((await sendInSequence(3)).text).toContain(':SequenceTerminated<');
+    await eventually(async () => expect(await drill.query('SELECT FROM sequence_messages')).toEqual([]));
+    await owner.send('orders', 'new');
+    await expectTexts(await collect(reader, 'orders'), ['committed', '1', '2', 'last', 'new']);
+    expect((await owner.subscriptions.status('bulletins', reader.member)).backlog).toMatchObject({
+      messages: 0,
+    });
+  }),
 );
 
 test.concurrent('a restore refuses a database into which no backup was loaded', async () => {
