@@ -101,7 +101,8 @@ export async function findMessage(sql: Sql, id: string): Promise<Found | undefin
   if (!place) return undefined;
   const entries = await entriesAbout(sql, [{ ...place, count: 1 }]);
   const entry = latestAbout(entries, place.stream, place.number);
-  if (!entry || entry.status === 'repeat') return undefined;
+  // One that a transaction has committed is `queued` until it has its number.
+  if (!entry || entry.status === 'repeat' || entry.outcome.status === 'queued') return undefined;
   const found: Found = { entry, index: place.number - entry.number, redrives: [], replays: [] };
   for (const again of entries) {
     const first = sequenceOf(again);

@@ -28,6 +28,7 @@ export async function readRates({ database, view }: Core, caller: Caller, second
     `SELECT floor(extract(epoch FROM recorded_at) * 1000 / ${stepMs})::bigint AS step,
        ${sum('published')}, ${sum('held')}, ${sum('rejected')}
      FROM journal WHERE position >= $2 AND position < $3 AND sender_id <> $4 AND redriven_to IS NULL
+       AND (status <> 'held' OR outcome->>'status' <> 'queued')
        AND ($1::integer IS NULL OR sender_id = $1 OR channel_id IN (SELECT id FROM channels WHERE owner_id = $1))
      GROUP BY 1`,
     [scopeOf(caller), from, end, view.findMember(noticeSender)?.id],

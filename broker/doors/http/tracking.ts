@@ -4,12 +4,12 @@ import { type Caller, route, type Route } from '../../../platform/http/route.js'
 import { Input, Reason } from '../../../sdk/protocol/api/common.js';
 import { Tracking, WaitSeconds } from '../../../sdk/protocol/api/messages.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
-import { pause } from '../../../sdk/protocol/waiting.js';
 import type { Core } from '../../core.js';
 import { withdrawFromHistory } from '../../history/withdrawal.js';
 import { decideHeld } from '../../journal/held.js';
 import { findMessage, type Found } from '../../journal/lookup.js';
 import { readersOf, standing, track } from '../../journal/tracking.js';
+import { poll } from '../../transactions/polling.js';
 import type { DoorServices } from '../services.js';
 
 export async function requireMessage({ database, view }: Core, id: string): Promise<Found> {
@@ -29,16 +29,8 @@ export async function awaitVerdict(
   waitMs: number,
   signal?: AbortSignal,
 ): Promise<void> {
-  const deadline = performance.now() + waitMs;
-  for (
-    let intervalMs = 5;
-    performance.now() < deadline && !signal?.aborted;
-    intervalMs = Math.min(2 * intervalMs, 250)
-  ) {
-    const found = await findMessage(database, id);
-    if (found && found.entry.status !== 'held') return;
-    await pause(intervalMs, signal);
-  }
+  const isDecided = (found?: Found): boolean => found !== undefined && found.entry.status !== 'held';
+  await poll(() => findMessage(database, id), isDecided, waitMs, signal);
 }
 
 export function trackingRoutes(services: DoorServices): Route[] {
