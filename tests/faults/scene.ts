@@ -30,6 +30,10 @@ export class Scene {
     return gateway;
   }
 
+  addGateways(count: number) {
+    return Promise.all(Array.from({ length: count }, () => this.addGateway()));
+  }
+
   log(gateway: number) {
     return readFile(this.gateways[gateway].logFile, 'utf8');
   }
@@ -65,6 +69,16 @@ export class Scene {
     return query(this.environment.QUAYSIDE_DATABASE_URL, text, values);
   }
 
+  /** Waits until PostgreSQL knows that the channel's fan-out is confirmed up to a sequence. */
+  untilFannedOut(sequence: number) {
+    const sql =
+      'SELECT confirmed_through::int AS through FROM channel_heads JOIN channels ON id = channel_id WHERE name = $1';
+    return eventually(
+      async () => expect(await this.query(sql, [this.channel])).toEqual([{ through: sequence }]),
+      30_000,
+    );
+  }
+
   async queueNames() {
     const [{ prefix, channel, reader }] = await this.query(
       `SELECT 'quayside.' || installation AS prefix, channels.id AS channel, readers.id AS reader
@@ -89,8 +103,24 @@ export function useScenes(servers: () => { amqpUrl?: string; databaseUrl?: strin
   return async (gateways = 1) => {
     const scene = new Scene(await freshEnvironment(servers().amqpUrl, servers().databaseUrl));
     scenes.push(scene);
-    await Promise.all(Array.from({ length: gateways }, () => scene.addGateway()));
+    await scene.addGateways(gateways);
     return scene;
+  };
+}
+
+/** The body of a concurrent test, with a scene that ends with it. `afterEach` could not tell whose scene is whose. */
+export function inScene<Given extends unknown[]>(
+  gateways: number,
+  body: (scene: Scene, ...given: Given) => Promise<void>,
+) {
+  return async (...given: Given) => {
+    const scene = new Scene(await freshEnvironment());
+    try {
+      await scene.addGateways(gateways);
+      await body(scene, ...given);
+    } finally {
+      await scene.stop();
+    }
   };
 }
 

@@ -63,9 +63,7 @@ describe.each([
     const scene = await startScene();
     const { owner, reader } = await scene.cast();
     const sent = await Promise.all(numerals(100).map((text) => owner.send(scene.channel, text)));
-    await eventually(async () => {
-      expect(await scene.query('SELECT FROM channel_heads WHERE confirmed_through = 100')).toHaveLength(1);
-    });
+    await scene.untilFannedOut(100);
     await servers.rabbitmq[0].control(...raise);
     const send = () => scene.post('owner', 'messages', 'refused', scene.url, { 'idempotency-key': 'once' });
     let received: Message[];
