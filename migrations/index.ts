@@ -20,6 +20,7 @@ import { CreateCredentials1798850000002 } from './1798850000002-create-credentia
 import { CreateRestores1798850000003 } from './1798850000003-create-restores.js';
 import { AddFeedOffers1798851000005 } from './1798851000005-add-feed-offers.js';
 import { IndexLists1798852000000 } from './1798852000000-index-lists.js';
+import { KeepSoapReplies1798852000010 } from './1798852000010-keep-soap-replies.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -42,6 +43,7 @@ const migrations = [
   CreateRestores1798850000003,
   AddFeedOffers1798851000005,
   IndexLists1798852000000,
+  KeepSoapReplies1798852000010,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

@@ -49,8 +49,8 @@ interface SoapOperation {
 }
 
 /**
- * The `httpClient` for a client of the package `soap`. Each envelope goes to the target, whole: as a request, or as a
- * plain message if the WSDL gives its operation no output.
+ * The `httpClient` for a client of the package `soap`. Each envelope goes to the target, whole but for any password: as a
+ * request, or as a plain message if the WSDL gives its operation no output.
  */
 export function soapTransport(
   gateway: Gateway,
@@ -62,8 +62,9 @@ export function soapTransport(
       const answer = async (): Promise<SoapResponse> => {
         if (envelope === null) return fetchDescription(url, headers);
         const options = optionsOf(headers, call, defaults);
-        if (!isOneWay(client)) return responseOf(gateway.request(target, envelope, options));
-        const { id, status } = await gateway.send(target, envelope, options);
+        const body = withoutPasswords(envelope);
+        if (!isOneWay(client)) return responseOf(gateway.request(target, body, options));
+        const { id, status } = await gateway.send(target, body, options);
         return { status: 202, headers: { 'quayside-id': id, 'quayside-status': status }, data: '' };
       };
       return answer().then((response) => callback(null, response, response.data), callback) as Promise<never>;
@@ -75,6 +76,14 @@ export function soapTransport(
 async function fetchDescription(url: string, headers: object): Promise<SoapResponse> {
   const response = await fetch(url, { headers: { ...headers } });
   return { status: response.status, headers: {}, data: await response.text() };
+}
+
+/** Every reader of the channel gets the envelope, and its history may keep it. */
+function withoutPasswords(envelope: string): string {
+  const bodyStart = envelope.search(/<([^\s:<>]+:)?Body[\s/>]/);
+  return envelope.replace(/<((?:[^\s:<>]+:)?Security)[\s>].*?<\/\1\s*>/gs, (block, _name, start: number) =>
+    start < bodyStart && /[<:]Password[\s>]/.test(block) ? '' : block,
+  );
 }
 
 function isOneWay(client: SoapClient | undefined): boolean {

@@ -7,7 +7,7 @@ import { peerPath } from '../../broker/cluster/peers.js';
 import { Poller } from '../../broker/doors/atom/poller.js';
 import { messageRoutes } from '../../broker/doors/http/index.js';
 import type { DoorServices } from '../../broker/doors/services.js';
-import { SequenceUpkeep } from '../../broker/doors/soap/reliable/upkeep.js';
+import { SoapUpkeep } from '../../broker/doors/soap/upkeep.js';
 import { Sockets } from '../../broker/doors/socket.js';
 import { Couriers } from '../../broker/doors/webhooks/couriers.js';
 import { withActionsRecorded } from '../../extensions/audit/actions.js';
@@ -57,7 +57,7 @@ export function openDoors(
   const sockets = new Sockets(services);
   const couriers = new Couriers(services);
   const poller = new Poller(services);
-  const sequences = new SequenceUpkeep(services);
+  const soap = new SoapUpkeep(services);
   listener.serve(withConsole(application), { [socketPath]: sockets.door, [peerPath]: peers.door });
   teardown.add(() => {
     stopping.abort();
@@ -66,7 +66,7 @@ export function openDoors(
       sockets.close(drainMs),
       couriers.close(drainMs),
       poller.close(),
-      sequences.close(),
+      soap.close(),
     ]);
   }, drainMs + 1000);
 }

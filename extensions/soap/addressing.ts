@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { invalid } from '../../sdk/protocol/errors.js';
+import { contentOf } from './content.js';
 import { type EnvelopeHead, type HeaderBlock, headersNamed } from './envelope.js';
 import { SoapFault } from './fault.js';
-import { type Markup, xml } from './markup.js';
+import { Markup, xml } from './markup.js';
 import type { QName } from './names.js';
-import { textOf } from './outline.js';
+import { childOf, textOf } from './outline.js';
 
 export const addressingNamespace = 'http://www.w3.org/2005/08/addressing';
 export const anonymousAddress = `${addressingNamespace}/anonymous`;
@@ -11,7 +13,10 @@ export const anonymousAddress = `${addressingNamespace}/anonymous`;
 const earlierNamespace = 'http://schemas.xmlsoap.org/ws/2004/08/addressing';
 
 const headerNames = ['Action', 'MessageID', 'RelatesTo', 'To', 'From', 'ReplyTo', 'FaultTo'];
-const ownConnection = [anonymousAddress, `${earlierNamespace}/role/anonymous`];
+const earlierAnonymous = `${earlierNamespace}/role/anonymous`;
+const ownConnection = [anonymousAddress, earlierAnonymous];
+/** Each gets a copy of every namespace in scope. */
+const mostParameters = 16;
 
 export interface Addressing {
   namespace: string;
@@ -21,6 +26,8 @@ export interface Addressing {
   to?: string;
   /** An address; as read, absent if it is the anonymous one. */
   replyTo?: string;
+  /** As read: the blocks that the sender wants on a reply, and on a fault. */
+  parameters?: { reply: Markup[]; fault: Markup[] };
 }
 
 export function isAddressing({ namespace, name }: QName): boolean {
@@ -50,7 +57,37 @@ export function readAddressing(head: EnvelopeHead): Addressing | undefined {
     relatesTo: (relation ?? relations[0])?.text.trim(),
     to: only('To')?.text.trim(),
     replyTo: ownConnection.includes(replyTo ?? '') ? undefined : replyTo,
+    parameters: {
+      reply: referenceParameters(head, only('ReplyTo')),
+      fault: referenceParameters(head, only('FaultTo') ?? only('ReplyTo')),
+    },
   };
+}
+
+/** Those of an endpoint that is the sender's own connection, each as a header block. */
+function referenceParameters(
+  { headerNamespaces }: EnvelopeHead,
+  endpoint: HeaderBlock | undefined,
+): Markup[] {
+  const holder = endpoint && childOf(endpoint, endpoint.namespace, 'ReferenceParameters');
+  if (!holder || !ownConnection.includes(textOf(endpoint, endpoint.namespace, 'Address') ?? '')) return [];
+  if (holder.childCount > mostParameters)
+    throw invalid(`wsa:${endpoint.name}`, `may have ${mostParameters} reference parameters`, 'too_large');
+  // Places count from the start of the envelope.
+  const source = endpoint.xml.padStart(endpoint.outer[1]);
+  const scope = { ...endpoint, namespaces: { ...headerNamespaces, ...endpoint.namespaces } };
+  return holder.children.map((child) => {
+    const { xml: block, element } = contentOf(source, [
+      scope,
+      { ...holder, text: '', children: [child], childCount: 1 },
+    ]);
+    const isMarked = `{${addressingNamespace}}IsReferenceParameter` in child.attributes;
+    if (isMarked || endpoint.namespace === earlierNamespace) return new Markup(block);
+    let prefix = 'ref';
+    while (element && prefix in element.namespaces) prefix += '_';
+    const mark = ` xmlns:${prefix}="${addressingNamespace}" ${prefix}:IsReferenceParameter="true"`;
+    return new Markup(block.replace(/(?=[ \t\r\n/>])/, mark));
+  });
 }
 
 export function writeAddressing({
@@ -73,15 +110,34 @@ export function writeAddressing({
   );
 }
 
-/** The headers of an answer. */
-export function answering({ namespace, messageId }: Addressing, action: string): Markup[] {
-  return writeAddressing({ namespace, action, messageId: `urn:uuid:${randomUUID()}`, relatesTo: messageId });
+/** The headers of an answer. The earlier version insists on a To, and has one action for all faults. */
+export function answering(
+  { namespace, messageId, parameters }: Addressing,
+  action: string,
+  isFault: boolean,
+): Markup[] {
+  const earlier = namespace === earlierNamespace && {
+    to: earlierAnonymous,
+    action: isFault ? `${earlierNamespace}/fault` : action,
+  };
+  return [
+    ...writeAddressing({
+      namespace,
+      action,
+      messageId: `urn:uuid:${randomUUID()}`,
+      relatesTo: messageId,
+      ...earlier,
+    }),
+    ...(parameters?.[isFault ? 'fault' : 'reply'] ?? []),
+  ];
 }
 
 export function addressingFault(kind: string, header: string, reason: string): SoapFault {
+  const detail = xml`<wsa:ProblemHeaderQName xmlns:wsa="${addressingNamespace}">wsa:${header}</wsa:ProblemHeaderQName>`;
   return new SoapFault('Sender', `wsa:${header} ${reason}`, {
     subcodes: ['InvalidAddressingHeader', kind].map((name) => ({ namespace: addressingNamespace, name })),
-    detail: xml`<wsa:ProblemHeaderQName xmlns:wsa="${addressingNamespace}">wsa:${header}</wsa:ProblemHeaderQName>`,
+    detail,
+    detailHeader: xml`<wsa:FaultDetail xmlns:wsa="${addressingNamespace}">${detail}</wsa:FaultDetail>`,
     action: `${addressingNamespace}/fault`,
   });
 }

@@ -10,6 +10,8 @@ export interface FaultTerms {
   /** The most general first. In SOAP 1.1 that one is the faultcode, as the WS-* specifications have it. */
   subcodes?: QName[];
   detail?: Markup;
+  /** SOAP 1.1 keeps `detail` for faults of the Body. There, this block goes in the Header instead. */
+  detailHeader?: Markup;
   headers?: Markup[];
   /** Its WS-Addressing action, if it has a particular one. */
   action?: string;
@@ -56,14 +58,14 @@ export function faultOf(error: QuaysideError): SoapFault {
 
 /** The Fault element, for the Body. */
 export function writeFault(version: SoapVersion, { code, message, terms }: SoapFault): Markup {
-  const { subcodes = [], detail } = terms;
+  const { subcodes = [], detail, detailHeader } = terms;
   if (version === '1.1') {
     const [subcode] = subcodes;
     const faultcode =
       subcode && subcode.namespace !== ownNamespace
         ? xml`<faultcode xmlns:code="${subcode.namespace}">code:${subcode.name}</faultcode>`
         : xml`<faultcode>soap:${codesOf11[code] ?? code}</faultcode>`;
-    return xml`<soap:Fault>${faultcode}<faultstring>${message}</faultstring>${detail && xml`<detail>${detail}</detail>`}</soap:Fault>`;
+    return xml`<soap:Fault>${faultcode}<faultstring>${message}</faultstring>${detail && !detailHeader && xml`<detail>${detail}</detail>`}</soap:Fault>`;
   }
   const nested = subcodes.reduceRight(
     (inner, { namespace, name }) =>

@@ -8,6 +8,7 @@ import { isNamed, type QName } from './names.js';
 /** Past this many characters, elements are checked but not kept, except that a kept one has its first child. */
 export const outlineLength = 64 * KiB;
 const maxAttributes = 1000;
+const sliceLength = 256 * KiB;
 
 export interface XmlElement extends QName {
   prefix: string;
@@ -98,7 +99,7 @@ export function readOutline(
   });
 
   try {
-    parser.write(source);
+    feed(parser, source);
     if (whenUnfinished) throw whenUnfinished();
     parser.close();
   } catch (error) {
@@ -108,6 +109,17 @@ export function readOutline(
     if (!(error instanceof Enough)) refuse(`Not well-formed: ${cause.slice(0, 200)}`);
   }
   return root ?? refuse('There is no element');
+}
+
+/**
+ * The parser may add to its text one character at a time, as for line ends or a comment of dashes, and V8 keeps each
+ * addition as a node of 32 bytes until the string is read. So it is read after each slice.
+ */
+function feed(parser: SaxesParser<{ xmlns: true }>, source: string): void {
+  for (let start = 0; start < source.length; start += sliceLength) {
+    parser.write(source.slice(start, start + sliceLength));
+    (parser as unknown as { text: string }).text.search(/^/);
+  }
 }
 
 function elementOf(tag: SaxesTagNS, source: string, position: number): XmlElement {

@@ -22,7 +22,7 @@ export interface RequestTerms {
   address?: CallAddress;
   /** Though synchronous, it is not refused for want of a provider. */
   waits?: true;
-  /** Though synchronous, it may have an idempotency key: its door tells the caller of a resend not to wait. */
+  /** Though synchronous, it may have an idempotency key: its door keeps the reply for a resend. */
   isKeyed?: true;
   /** Set by the gateway in a copy: the id that the requester knows. */
   id?: string;

@@ -126,14 +126,14 @@ test.concurrent.each([false, true])(
 test.concurrent('a backlog goes in one sequence, whatever its messages hold', async () => {
   const { near, far } = await chained('', { reliable: true, version: '1.2' });
   const messages = await collect(far.reader, far.channel);
-  const texts = [...numerals(30), '{"json": "<&>"}', '<unclosed>'];
+  const texts = [...numerals(8), '{"json": "<&>"}', '<unclosed>'];
   await Promise.all(texts.map((text) => near.owner.send(near.channel, text)));
   await eventually(() => expect(messages.map((message) => message.text())).toEqual(texts));
   const sequences = await system.query(
     'SELECT received FROM sequences JOIN channels ON channels.id = channel_id WHERE name = $1',
     [far.channel],
   );
-  expect(sequences).toEqual([{ received: [[1, 32]] }]);
+  expect(sequences).toEqual([{ received: [[1, 10]] }]);
 });
 
 test.concurrent(

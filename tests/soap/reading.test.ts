@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { XmlDocument } from 'libxml2-wasm';
@@ -61,6 +63,14 @@ test('a body means the same in its envelope, alone, and in an envelope of the ot
     ),
     runs(200),
   ));
+
+test('8 MB that the parser takes character by character are read in a heap of 64 MB', async () => {
+  const script = `
+    import { readOutline } from './dist/extensions/soap/outline.js';
+    console.log(readOutline('<a>' + '\\r'.repeat(8e6) + '</a>').text.length);`;
+  const options = ['--max-old-space-size=64', '--input-type=module', '--eval', script];
+  expect((await promisify(execFile)(process.execPath, options)).stdout).toContain('8000000');
+});
 
 test('a damaged envelope is refused with a cause, unless libxml2 too can read what is made of it', () =>
   fc.assert(

@@ -2,13 +2,10 @@ import type { Response } from 'express';
 import Type from 'typebox';
 import { Call, defaultTimeoutMs } from '../../../sdk/protocol/call.js';
 import { Caller } from '../../../sdk/protocol/caller.js';
-import { headerAt } from '../../../sdk/protocol/batch.js';
 import { QuaysideError } from '../../../sdk/protocol/errors.js';
 import type { Header } from '../../../sdk/protocol/header.js';
 import { limits } from '../../../sdk/protocol/limits.js';
 import { mailboxName } from '../../../sdk/protocol/text.js';
-import { ignore } from '../../../sdk/protocol/waiting.js';
-import { findMessage } from '../../journal/lookup.js';
 import type { DoorServices } from '../services.js';
 import { type Posting, type SendResponse, submitRequest } from './submitting.js';
 
@@ -16,8 +13,6 @@ type SentAlone = Exclude<SendResponse, { status: 200 }>;
 
 interface Calling extends Omit<Posting, 'unwrap'> {
   response: Response;
-  /** The request has an idempotency key. A resend is not published, and fails as soon as that is known. */
-  isKeyed?: boolean;
   /** For a door that may fail to put the replies into its response. */
   hasPassedOn?: () => boolean;
 }
@@ -57,11 +52,7 @@ export async function makeCall(
 ): Promise<Call> {
   const { deliveries, view } = services;
   // Only a gather can fail after replies have come.
-  const {
-    response,
-    isKeyed,
-    hasPassedOn = () => awaits === 'first' || response.statusCode === 200,
-  } = posting;
+  const { response, hasPassedOn = () => awaits === 'first' || response.statusCode === 200 } = posting;
   const { id, name } = view.member(posting.caller.id);
   const caller = new Caller(mailboxName(name), (collection) => deliveries.collectReplies(id, collection));
 
@@ -81,28 +72,13 @@ export async function makeCall(
         caller.close(address, response.writableFinished && !hasLostReplies ? 'taken' : 'declined');
       });
       begun.follow(sending.then(({ body }) => body));
-      if (isKeyed)
-        sending.then(({ body }) => endIfResent(services, begun, body.id, address.caller)).catch(ignore);
       resolve(begun);
-      return { request: { address, waits: awaits === 'all' || undefined, isKeyed: isKeyed || undefined } };
+      return { request: { address, waits: awaits === 'all' || undefined } };
     });
     sending.catch(reject);
   });
   await call.ended;
   return call;
-}
-
-/** The reply goes to the caller that the journal names, so any other would wait in vain. */
-async function endIfResent(
-  { database }: DoorServices,
-  call: Call,
-  id: string,
-  caller: string,
-): Promise<void> {
-  const found = await findMessage(database, id);
-  if (!found || headerAt(found.entry, found.index).request?.address?.caller === caller) return;
-  const detail = `The request was sent before, as ${id}. Its reply goes to that caller, or else to the mailbox`;
-  call.end(new QuaysideError('idempotency_conflict', detail, { id }));
 }
 
 function loggedOut(): QuaysideError {

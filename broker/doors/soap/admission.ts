@@ -58,6 +58,11 @@ export function authenticate({ authenticator }: DoorServices, request: Request):
   return authenticator.authenticate(request, request.ip ?? '');
 }
 
+/** After a wait. An OIDC token is short-lived, and need only have been good when the request was sent. */
+export function checkStillAdmitted({ authenticator }: DoorServices, caller: Caller): Promise<void> {
+  return authenticator.check({ ...caller, tokenExpiresAt: undefined });
+}
+
 /** A UsernameToken counts exactly as the same name and password in HTTP Basic. */
 async function authenticateBy(services: DoorServices, request: Request, head: EnvelopeHead): Promise<Caller> {
   const token = readUsernameToken(head);

@@ -7,11 +7,13 @@ import { envelopeNamespaces } from '../../../extensions/soap/names.js';
 import { readEnvelope } from '../../../extensions/soap/reading.js';
 import { checkSecurity, isSecurity, isUnderstoodSecurity } from '../../../extensions/soap/security.js';
 import { makeCall, submitLabelled } from '../http/calling.js';
+import type { Store } from '../http/message-input.js';
 import { withUploads } from '../http/submitting.js';
 import type { DoorServices } from '../services.js';
-import { admit } from './admission.js';
+import { admit, checkStillAdmitted } from './admission.js';
 import { receiptFor, replyAnswer } from './answers.js';
 import type { Exchange, SoapAnswer, SoapProtocol } from './exchange.js';
+import { requestOnce } from './kept/keyed-request.js';
 import { type Arrival, messageOf } from './message.js';
 import { SoapResponse } from './response.js';
 
@@ -105,23 +107,19 @@ export class SoapDoor {
   }
 
   private async request(call: SoapCall, exchange: Exchange, arrival: Arrival): Promise<SoapAnswer> {
+    const { services } = this;
     const { caller, addressing } = exchange;
+    const posting = { ...call, caller, read: (store: Store) => messageOf(arrival, store) };
+    const key = [addressing?.messageId, call.request.get('idempotency-key')].find(Boolean);
+    if (key) return requestOnce(services, exchange, posting, key);
+
     let answer: SoapAnswer | undefined = undefined;
-    const ended = await makeCall(
-      this.services,
-      {
-        ...call,
-        caller,
-        read: (store) => messageOf(arrival, store),
-        isKeyed: Boolean(addressing?.messageId ?? call.request.headers['idempotency-key']),
-        hasPassedOn: () => answer !== undefined,
-      },
-      'first',
-      call.timeoutMs,
+    const hasPassedOn = (): boolean => answer !== undefined;
+    // A credential that was revoked meanwhile gets no reply, and one fault whether or not the reply came first.
+    const ended = await makeCall(services, { ...posting, hasPassedOn }, 'first', call.timeoutMs).finally(() =>
+      checkStillAdmitted(services, caller),
     );
-    // A credential that was revoked meanwhile gets no reply.
-    await this.services.authenticator.check(caller);
-    answer = await replyAnswer(this.services, exchange, ended.firstReply());
+    answer = await replyAnswer(services, exchange, ended.firstReply());
     return answer;
   }
 }

@@ -39,7 +39,7 @@ export class SoapResponse {
       response.status(202).end();
       return;
     }
-    const addresses = addressing && action ? answering(addressing, action) : [];
+    const addresses = addressing && action ? answering(addressing, action, status >= 400) : [];
     const envelope = writeEnvelope(version, [...addresses, ...this.courtesies, ...this.headers], body);
     if (attachments.length === 0) {
       response.status(status).setHeader('content-type', contentTypeOf(version)).end(envelope);
@@ -64,9 +64,10 @@ export class SoapResponse {
       thrown instanceof SoapFault
         ? thrown
         : faultOf(publicError(thrown, this.services.log, { requestId: visit.requestId }));
-    const { error, headers = [] } = fault.terms;
+    const { error, headers = [], detailHeader } = fault.terms;
     visit.code = error?.code ?? 'invalid_request';
     this.headers.push(...headers);
+    if (detailHeader && this.version === '1.1') this.headers.push(detailHeader);
     if (error?.retryable) response.set(retryAfter(error));
     if (error?.code !== 'unauthenticated') return this.answer(faultAnswer(this.version, fault));
 

@@ -224,6 +224,24 @@ test.concurrent(
   },
 );
 
+test.concurrent.each([
+  ['never fetched', undefined],
+  ['not acknowledged', 'urn:example:offer'],
+])('a reply that was %s goes to the mailbox when its sequence ends', async (_fate, offer) => {
+  const { owner, reader, channel, sourceAt } = await scene();
+  const mail = await collect(owner, owner.mailbox);
+  await reader.serve(channel, (request) => `answer ${request.text()}`);
+  const source = sourceAt(system.url, undefined, '/request');
+  await source.create({ offer });
+  await source.send(1, note(1));
+  if (offer) await source.acknowledgeReplies(offer, 1);
+  await source.send(3, note(3));
+  await source.send(2, note(2));
+  await source.end('TerminateSequence', 3);
+  const replies = () => mail.filter(({ reply }) => reply).map((message) => message.text());
+  await eventually(() => expect(replies().sort()).toEqual(offer ? ['answer 2', 'answer 3'] : ['answer 3']));
+});
+
 test.concurrent(
   'a request that nobody serves, or not in time, ends in a fault that a repeat gets too',
   async () => {

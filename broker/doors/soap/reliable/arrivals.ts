@@ -3,6 +3,7 @@ import { headerWeight, sum } from '../../../../sdk/protocol/batch.js';
 import type { Header } from '../../../../sdk/protocol/header.js';
 import { RangeSet } from '../../../../sdk/protocol/ranges.js';
 import { attachmentIds } from '../../../journal/entry.js';
+import { isOwedSql } from '../kept/clearing.js';
 import { sequenceLimits } from './limits.js';
 import { isOver, lockSequence, type Party, type Sequence } from './sequence.js';
 
@@ -77,8 +78,9 @@ function weightOf({ header, body }: Arrival): number {
 async function loadOf(sql: Sql, { memberId }: Party, arrivals: Arrival[]): Promise<Load> {
   const rows = await sql.query<Load>(
     `SELECT coalesce(sum(waiting_bytes), 0)::bigint AS "messageBytes",
-       (SELECT coalesce(sum(1024 + coalesce(length(body), 0)), 0) FROM sequence_replies
-         WHERE $2 AND member_id = $1 AND offered_number IS NOT NULL) AS "replyBytes"
+       (SELECT coalesce(sum(1024 + coalesce(length(body), 0)), 0) FROM kept_replies
+         WHERE $2 AND member_id = $1 AND sequence_id IS NOT NULL
+           AND (offered_number IS NOT NULL OR ${isOwedSql})) AS "replyBytes"
      FROM sequences WHERE member_id = $1`,
     [memberId, arrivals.some(({ expects }) => expects !== 'nothing')],
   );

@@ -14,8 +14,7 @@ import { producerStream } from '../../../journal/identity.js';
 import { type Posting, postNotices } from '../../../journal/notices.js';
 import type { DoorServices } from '../../services.js';
 import type { Arrival } from './arrivals.js';
-import { callerOf } from './collecting.js';
-import { keepAnswer } from './replies.js';
+import { callerOf, keepAnswer } from './replies.js';
 import type { Sequence } from './sequence.js';
 
 export type Verdict = Sent | QuaysideError;

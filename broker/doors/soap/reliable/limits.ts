@@ -7,7 +7,7 @@ export const sequenceLimits = {
   window: 1024,
   /** For all of a member's messages that wait, and again for its replies that are not acknowledged. */
   bytesPerMember: 64 * MiB,
-  /** Without an Offer nobody acknowledges replies, so only the latest are kept. */
+  /** Without an Offer nobody acknowledges replies, so of those that have been fetched only the latest are kept. */
   unofferedReplies: 64,
   idle: '7 days',
   /** A CreateSequence whose answer is lost leaves a sequence that never gets a message. */

@@ -2,13 +2,14 @@ import { QuaysideError } from '../../../../sdk/protocol/errors.js';
 import { ignore } from '../../../../sdk/protocol/waiting.js';
 import { attachmentIds } from '../../../journal/entry.js';
 import type { DoorServices } from '../../services.js';
-import { receiptFor, replyAnswer } from '../answers.js';
+import { receiptFor } from '../answers.js';
 import type { Exchange, SoapAnswer } from '../exchange.js';
+import { keptAnswer } from '../kept/answer.js';
 import type { Arrival } from './arrivals.js';
-import { awaitEnding } from './collecting.js';
 import type { Desk } from './desk.js';
 import { faultAbout, numberRollover, sequenceTerminated, unknownSequence } from './faults.js';
-import { acknowledgementOf, isOver, type Sequence } from './sequence.js';
+import { callerOf } from './replies.js';
+import { acknowledgementOf, isOver } from './sequence.js';
 import { acknowledges, actionOf, type Place, writeAcknowledgement, writePlace } from './vocabulary.js';
 
 export const acknowledgementOnly: SoapAnswer = { action: actionOf('SequenceAcknowledgement') };
@@ -38,7 +39,11 @@ export async function takeMessage(
   const isTaken = verdict && !(verdict instanceof QuaysideError);
   if (isTaken && arrival.expects === 'nothing') return acknowledgementOnly;
   if (isTaken && arrival.expects === 'receipt' && !sequence.offeredId) return receiptFor(verdict);
-  return storedAnswer(services, exchange, sequence, number);
+  const { offeredId } = sequence;
+  const answer = await keptAnswer(services, exchange, callerOf(identifier, number), (offeredNumber) => {
+    if (offeredId) exchange.answerHeaders.push(writePlace({ identifier: offeredId, number: offeredNumber }));
+  });
+  return answer ?? acknowledgementOnly;
 }
 
 async function arrivalOf(exchange: Exchange, number: number): Promise<Arrival> {
@@ -46,20 +51,4 @@ async function arrivalOf(exchange: Exchange, number: number): Promise<Arrival> {
   const { header, body } = await exchange.readMessage();
   const unasked = envelope.operation ? 'receipt' : 'nothing';
   return { number, header, body, timeoutMs, expects: awaitsReply ? 'reply' : unasked };
-}
-
-async function storedAnswer(
-  services: DoorServices,
-  exchange: Exchange,
-  sequence: Sequence,
-  number: number,
-): Promise<SoapAnswer> {
-  const { ending, body, offeredNumber } =
-    (await awaitEnding(services, sequence, number, exchange.signal())) ?? {};
-  if (!ending) return acknowledgementOnly;
-  if (sequence.offeredId && offeredNumber)
-    exchange.answerHeaders.push(writePlace({ identifier: sequence.offeredId, number: offeredNumber }));
-  if ('problem' in ending) throw QuaysideError.from(ending.problem);
-  if ('receipt' in ending) return receiptFor(ending.receipt);
-  return replyAnswer(services, exchange, { ...ending.reply, body: body ?? Buffer.alloc(0) });
 }

@@ -1,22 +1,17 @@
-/* A reply can only travel on the answer to its request, so it is stored for when the source sends that again. */
+/* What is kept for the messages of a sequence, and for how long. */
 import type { Sql } from '../../../../platform/database.js';
-import type { Description, Sent } from '../../../../sdk/protocol/api/messages.js';
-import { type Problem, QuaysideError } from '../../../../sdk/protocol/errors.js';
-import { failureOf } from '../../../../sdk/protocol/exchange.js';
+import type { Sent } from '../../../../sdk/protocol/api/messages.js';
+import { QuaysideError } from '../../../../sdk/protocol/errors.js';
+import { isOwedSql } from '../kept/clearing.js';
+import { type Ending, requestProblem, storeEnding } from '../kept/store.js';
 import type { Arrival } from './arrivals.js';
 import { SequenceFault } from './faults.js';
 import { sequenceLimits } from './limits.js';
 import type { Sequence } from './sequence.js';
 import { type Acknowledgement, writeAcknowledgement } from './vocabulary.js';
 
-export type Ending = { reply: Description } | { receipt: Sent } | { problem: Problem };
-
-export interface StoredReply {
-  deadline: Date;
-  ending: Ending | null;
-  body: Buffer | null;
-  /** Its number in the offered sequence, if it has one. */
-  offeredNumber: number | null;
+export function callerOf(id: string, number: number): string {
+  return `${id} ${number}`;
 }
 
 /** For a message that intake has just answered. Only a request that it has taken is left without an ending. */
@@ -28,56 +23,29 @@ export async function keepAnswer(
 ): Promise<void> {
   const ending = endingOf(expects, verdict);
   const isNumbered = expects !== 'nothing' && sequence.offeredId !== null;
+  const caller = callerOf(sequence.id, number);
   await Promise.all([
     sql.query(
       `WITH earlier AS (
-         DELETE FROM sequence_replies WHERE sequence_id = $1 AND ending IS NOT NULL AND offered_number IS NULL
-           AND number <= $2::bigint - ${sequenceLimits.unofferedReplies})
-       INSERT INTO sequence_replies (sequence_id, number, member_id, deadline, ending) VALUES ($1, $2, $3, $4, $5)`,
-      [sequence.id, number, sequence.memberId, new Date(Date.now() + timeoutMs), isNumbered ? null : ending],
+         DELETE FROM kept_replies WHERE sequence_id = $1 AND ending IS NOT NULL AND offered_number IS NULL
+           AND NOT ${isOwedSql} AND number <= $2::bigint - ${sequenceLimits.unofferedReplies})
+       INSERT INTO kept_replies (sequence_id, number, caller, member_id, deadline, ending) VALUES ($1, $2, $3, $4, $5, $6)`,
+      [
+        sequence.id,
+        number,
+        caller,
+        sequence.memberId,
+        new Date(Date.now() + timeoutMs),
+        isNumbered ? null : ending,
+      ],
     ),
-    isNumbered && ending && storeEnding(sql, sequence, number, ending),
+    isNumbered && ending && storeEnding(sql, caller, ending),
   ]);
 }
 
 function endingOf(expects: Arrival['expects'], verdict: Sent | QuaysideError): Ending | undefined {
   if (!(verdict instanceof QuaysideError)) return expects === 'reply' ? undefined : { receipt: verdict };
-  const problem = verdict.toProblem();
-  const isUnserved = expects === 'reply' && failureOf(problem).code === 'no_provider';
-  return { problem: isUnserved ? { ...problem, code: 'no_provider' } : problem };
-}
-
-export async function findReply(
-  sql: Sql,
-  { id }: Sequence,
-  number: number,
-): Promise<StoredReply | undefined> {
-  const [stored] = await sql.query<StoredReply>(
-    `SELECT deadline, ending, body, offered_number AS "offeredNumber" FROM sequence_replies
-     WHERE sequence_id = $1 AND number = $2`,
-    [id, number],
-  );
-  return stored;
-}
-
-/** The first ending counts, and only that one uses up a number. */
-export async function storeEnding(
-  sql: Sql,
-  { id }: Sequence,
-  number: number,
-  ending: Ending,
-  body?: Buffer,
-): Promise<void> {
-  await sql.query(
-    `WITH awaited AS (
-       SELECT sequence_id FROM sequence_replies WHERE sequence_id = $1 AND number = $2 AND ending IS NULL FOR UPDATE),
-     numbered AS (
-       UPDATE sequences SET replies_numbered = replies_numbered + 1
-       WHERE id = (SELECT sequence_id FROM awaited) AND offered_id IS NOT NULL RETURNING replies_numbered)
-     UPDATE sequence_replies SET ending = $3, body = $4, offered_number = (SELECT replies_numbered FROM numbered)
-     WHERE sequence_id = (SELECT sequence_id FROM awaited) AND number = $2`,
-    [id, number, ending, body],
-  );
+  return { problem: expects === 'reply' ? requestProblem(verdict) : verdict.toProblem() };
 }
 
 export async function forgetReplies(
@@ -91,7 +59,7 @@ export async function forgetReplies(
     throw new SequenceFault('InvalidAcknowledgement', reason, writeAcknowledgement(acknowledgement));
   }
   await sql.query(
-    `DELETE FROM sequence_replies USING unnest($2::bigint[], $3::bigint[]) AS span (lower, upper)
+    `DELETE FROM kept_replies USING unnest($2::bigint[], $3::bigint[]) AS span (lower, upper)
      WHERE sequence_id = $1 AND offered_number BETWEEN lower AND upper`,
     [sequence.id, ranges.map(([lower]) => lower), ranges.map(([, upper]) => upper)],
   );
