@@ -14,12 +14,12 @@ import { observeVerdict } from '../monitoring/observing.js';
 import { addressed } from '../replies/addressing.js';
 import { type Answerables, Received } from '../replies/received.js';
 import { Allowances } from './allowances.js';
-import { Outbox } from './outbox.js';
+import { Packer } from './packer.js';
 import { Tickets } from './tickets.js';
 
 /** For this long without PostgreSQL, sends are still taken, on the rights last known. */
 const offlineMs = 15 * 60_000;
-const outboxIdleMs = 60_000;
+const packerIdleMs = 60_000;
 
 interface Origin extends Pick<Caller, 'actingMember'> {
   /** Where the messages stand in a producer's stream. */
@@ -33,8 +33,8 @@ export class Intake {
   readonly allowances: Allowances;
   readonly received: Received;
   private readonly tickets = new Tickets();
-  private readonly outboxes = new Map<number, Outbox>();
-  private readonly tidying = setInterval(() => this.closeIdleOutboxes(), outboxIdleMs);
+  private readonly packers = new Map<number, Packer>();
+  private readonly tidying = setInterval(() => this.closeIdlePackers(), packerIdleMs);
 
   constructor(
     private readonly core: Core,
@@ -84,7 +84,7 @@ export class Intake {
 
     const lane = laneOf(channel);
     this.lanes.ensure(lane);
-    const verdict = this.outboxFor(lane).submit(submission).finally(release);
+    const verdict = this.packerFor(lane).submit(submission).finally(release);
     observeVerdict(channel.name, submission, verdict);
     return verdict.then((outcomes) => ({
       stream: submission.stream,
@@ -105,7 +105,7 @@ export class Intake {
     const stamps = { channelId: channel.id, sender: '', senderId: 0, sentAt: 0, sequence: 0 };
     const empty = { stream: '', number: 0, after: 0, headers: [], sizes: [], bodies: Buffer.alloc(0) };
     this.lanes.ensure(lane);
-    const [late] = await this.outboxFor(lane).submit({ ...stamps, ...empty });
+    const [late] = await this.packerFor(lane).submit({ ...stamps, ...empty });
     if (late) throw unavailable(`Earlier messages to ${channel.name} have no verdict yet`);
   }
 
@@ -152,17 +152,17 @@ export class Intake {
     return { headers, ids };
   }
 
-  private outboxFor(lane: number): Outbox {
-    const outbox = this.outboxes.get(lane) ?? new Outbox(this.core, this.tickets, this.lanes, lane);
-    this.outboxes.set(lane, outbox);
-    return outbox;
+  private packerFor(lane: number): Packer {
+    const packer = this.packers.get(lane) ?? new Packer(this.core, this.tickets, this.lanes, lane);
+    this.packers.set(lane, packer);
+    return packer;
   }
 
-  private closeIdleOutboxes(): void {
-    for (const [lane, outbox] of this.outboxes) {
-      if (performance.now() - outbox.usedAt < outboxIdleMs) continue;
-      outbox.close();
-      this.outboxes.delete(lane);
+  private closeIdlePackers(): void {
+    for (const [lane, packer] of this.packers) {
+      if (performance.now() - packer.usedAt < packerIdleMs) continue;
+      packer.close();
+      this.packers.delete(lane);
     }
   }
 }

@@ -9,14 +9,14 @@ const trustedMs = 250;
 const answerMs = 300;
 
 /** Says which of some readers would get a request at once. */
-type Witness = (readerIds: number[]) => Promise<Iterable<number>>;
+type Informant = (readerIds: number[]) => Promise<Iterable<number>>;
 
 /** Which readers have somebody receiving, here or on another gateway. It is all in memory, and asked only for requests. */
 export class Providers {
   private readonly receivers = new Map<number, number>();
   private readonly expected = new LRUCache<number, true>({ maxSize: 100_000, sizeCalculation: () => 1 });
   private readonly elsewhere = new LRUCache<number, true>({ max: 10_000, ttl: trustedMs });
-  private readonly witnesses: Witness[] = [];
+  private readonly informants: Informant[] = [];
 
   constructor(private readonly core: Core) {
     core.peers.handle('providers', (readerIds: number[]) => readerIds.filter((id) => this.isHere(id)));
@@ -39,8 +39,8 @@ export class Providers {
   }
 
   /** For a door whose receivers hold no connection. */
-  consult(witness: Witness): void {
-    this.witnesses.push(witness);
+  consult(informant: Informant): void {
+    this.informants.push(informant);
   }
 
   /** The ids of those readers that have a provider. */
@@ -51,7 +51,7 @@ export class Providers {
     if (unknown.length === 0) return found;
     const answers = await Promise.all([
       this.askGateways(unknown),
-      ...this.witnesses.map((ask) => ask(unknown)),
+      ...this.informants.map((ask) => ask(unknown)),
     ]);
     for (const id of answers.flatMap((answer) => [...answer])) {
       found.add(id);

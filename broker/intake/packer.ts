@@ -15,7 +15,7 @@ const verdictMs = 5000;
 /** With this many parcels unconfirmed, the next one is left to grow. */
 const parcelsInFlight = 2;
 
-interface Route {
+interface Outlet {
   publisher: Publisher;
   declaredAt: number;
   trusted?: Promise<void>;
@@ -28,12 +28,12 @@ interface Waiter {
 }
 
 /** Gathers what is sent to one owner queue into parcels. There is no timer: a lone message leaves at once. */
-export class Outbox {
+export class Packer {
   private waiters: Waiter[] = [];
   private bytes = 0;
   private unconfirmed = 0;
   private isScheduled = false;
-  private route: Promise<Route> | undefined;
+  private outlet: Promise<Outlet> | undefined;
   private readonly queue: Queue;
   usedAt = performance.now();
 
@@ -57,7 +57,7 @@ export class Outbox {
   }
 
   close(): void {
-    this.route?.then(({ publisher }) => publisher.close(), ignore);
+    this.outlet?.then(({ publisher }) => publisher.close(), ignore);
   }
 
   private schedule(): void {
@@ -89,11 +89,11 @@ export class Outbox {
   private async ship(submissions: Submission[]): Promise<Outcome[][]> {
     const { ticket, verdicts } = this.tickets.issue();
     const fallback = async (): Promise<Outcome[][]> => {
-      const route = await this.publish(ticket, submissions);
+      const outlet = await this.publish(ticket, submissions);
       // With PostgreSQL away, no verdict will come.
       const outcomes = await within(this.core.presence.isFresh ? verdictMs : 0, verdicts, ignore);
       if (outcomes) return outcomes;
-      await (route.trusted ??= this.trust(route));
+      await (outlet.trusted ??= this.trust(outlet));
       return submissions.map(({ sizes }) => [{ count: sizes.length, status: 'queued' }]);
     };
     try {
@@ -103,22 +103,22 @@ export class Outbox {
     }
   }
 
-  private async publish(ticket: number, submissions: Submission[]): Promise<Route> {
+  private async publish(ticket: number, submissions: Submission[]): Promise<Outlet> {
     const { presence, view } = this.core;
     const label: SubmissionLabel = { gateway: presence.self, ticket, version: view.state.version };
     this.unconfirmed++;
     try {
-      const route = await (this.route ??= this.open());
-      await route.publisher.publish(this.queue, label, submissions);
-      return route;
+      const outlet = await (this.outlet ??= this.open());
+      await outlet.publisher.publish(this.queue, label, submissions);
+      return outlet;
     } finally {
       this.unconfirmed--;
       if (this.waiters.length > 0) this.schedule();
     }
   }
 
-  private async open(): Promise<Route> {
-    const forget = (): void => void (this.route = undefined);
+  private async open(): Promise<Outlet> {
+    const forget = (): void => void (this.outlet = undefined);
     const publisher = await this.core.rabbit.openPublisher(forget).catch((error: unknown) => {
       forget();
       throw error;
@@ -128,7 +128,7 @@ export class Outbox {
   }
 
   /** A message that is only `queued` is nowhere but in the owner queue, which must therefore be past its probation. */
-  private async trust({ publisher, declaredAt }: Route): Promise<void> {
+  private async trust({ publisher, declaredAt }: Outlet): Promise<void> {
     await pause(declaredAt + probationMs - performance.now());
     await publisher.declare(this.queue);
     if (await this.lanes.trust(this.lane)) return;
