@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { invalid } from '../../sdk/protocol/errors.js';
-import { contentOf } from './content.js';
+import { contentOf, withAttributes } from './content.js';
 import { type EnvelopeHead, type HeaderBlock, headersNamed } from './envelope.js';
 import { SoapFault } from './fault.js';
 import { Markup, xml } from './markup.js';
@@ -77,16 +77,13 @@ function referenceParameters(
   const source = endpoint.xml.padStart(endpoint.outer[1]);
   const scope = { ...endpoint, namespaces: { ...headerNamespaces, ...endpoint.namespaces } };
   return holder.children.map((child) => {
-    const { xml: block, element } = contentOf(source, [
+    const { xml: block } = contentOf(source, [
       scope,
       { ...holder, text: '', children: [child], childCount: 1 },
     ]);
     const isMarked = `{${addressingNamespace}}IsReferenceParameter` in child.attributes;
     if (isMarked || endpoint.namespace === earlierNamespace) return new Markup(block);
-    let prefix = 'ref';
-    while (element && prefix in element.namespaces) prefix += '_';
-    const mark = ` xmlns:${prefix}="${addressingNamespace}" ${prefix}:IsReferenceParameter="true"`;
-    return new Markup(block.replace(/(?=[ \t\r\n/>])/, mark));
+    return withAttributes(block, addressingNamespace, { IsReferenceParameter: 'true' });
   });
 }
 

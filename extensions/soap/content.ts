@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { declarations, Markup, type Namespaces, xml } from './markup.js';
 import { envelopeNamespaces, ownNamespace, type SoapVersion, versionOf } from './names.js';
 import type { XmlElement } from './outline.js';
@@ -72,6 +73,20 @@ function freePrefix(stem: string, namespace: string, { namespaces }: Content): s
   let prefix = stem;
   for (let number = 1; (namespaces[prefix] ?? namespace) !== namespace; number++) prefix = `${stem}${number}`;
   return prefix;
+}
+
+/** Adds attributes of one namespace to an element as it was written, under a prefix that it does not use. */
+export function withAttributes(
+  written: string,
+  namespace: string,
+  attributes: Record<string, string>,
+): Markup {
+  let prefix = 'added';
+  while (written.includes(prefix)) prefix += String(randomInt(10));
+  const pairs = Object.entries(attributes).map(([name, value]) => xml` ${prefix}:${name}="${value}"`);
+  const nameEnd = written.search(/[ \t\r\n/>]/);
+  const added = pairs.length > 0 ? xml`${declarations({ [prefix]: namespace })}${pairs}`.xml : '';
+  return new Markup(written.slice(0, nameEnd) + added + written.slice(nameEnd));
 }
 
 /** What is inside a child of the sole element. */

@@ -1,5 +1,5 @@
 import { invalid } from '../../sdk/protocol/errors.js';
-import { type Content, contentOf, enclose, inheritedBy } from './content.js';
+import { type Content, contentOf, enclose, inheritedBy, withAttributes } from './content.js';
 import { SoapFault } from './fault.js';
 import { Markup, type Namespaces, xml } from './markup.js';
 import {
@@ -37,6 +37,7 @@ export interface Envelope extends EnvelopeHead {
   includes: string[];
 }
 
+const roleAttributes = { '1.1': 'actor', '1.2': 'role' } as const;
 const ourRoles = new Set([
   '',
   'http://schemas.xmlsoap.org/soap/actor/next',
@@ -51,7 +52,7 @@ export function headOf(source: string, root: XmlElement): EnvelopeHead {
     return {
       ...block,
       xml: source.slice(...block.outer),
-      isForUs: ourRoles.has(attribute(version === '1.1' ? 'actor' : 'role')),
+      isForUs: ourRoles.has(attribute(roleAttributes[version])),
       mustUnderstand: !['', '0', 'false'].includes(attribute('mustUnderstand')),
     };
   });
@@ -99,6 +100,18 @@ export function versionMismatch(): SoapFault {
 /** The blocks with this name that are addressed to us. */
 export function headersNamed({ headers }: EnvelopeHead, namespace: string, name: string): HeaderBlock[] {
   return headers.filter((block) => block.isForUs && isNamed(block, namespace, name));
+}
+
+/** A block for an envelope that may be of the other version, which heeds only attributes of its own namespace. */
+export function carryOver(block: HeaderBlock, from: SoapVersion, to: SoapVersion): Markup {
+  const namespace = envelopeNamespaces[to];
+  if (from === to || Object.keys(block.attributes).some((name) => name.startsWith(`{${namespace}}`)))
+    return new Markup(block.xml);
+  const role = block.attributes[`{${envelopeNamespaces[from]}}${roleAttributes[from]}`] ?? '';
+  return withAttributes(block.xml, namespace, {
+    ...(block.mustUnderstand && { mustUnderstand: '1' }),
+    ...(!block.isForUs && { [roleAttributes[to]]: role }),
+  });
 }
 
 /** Markup in `headers` and `body` declares its own namespaces, but may use the prefix `soap`. */

@@ -95,6 +95,19 @@ test.concurrent("a sender's action and header blocks go on, but not its addresse
   expect(endpoint.texts[1]).not.toMatch(/urn:elsewhere|AckRequested/);
 });
 
+test.concurrent(
+  'a header block stays mandatory, and for its role, in the other version of SOAP',
+  async () => {
+    const { near } = await chained('', { version: '1.2' });
+    const blocks =
+      '<c:Audit xmlns:c="urn:c" s:mustUnderstand="1" s:actor="urn:other"/><c:Case xmlns:c="urn:c" s:mustUnderstand="1"/>';
+    await near.owner.send(near.channel, envelope(inspect('17'), blocks));
+    const [{ error }] = await attemptsOf(near.reader, near.channel, 1);
+    expect(error).toMatch(/not understood: \{urn:c\}Case$/);
+    await near.reader.webhooks.remove(near.channel);
+  },
+);
+
 /** A webhook whose service is another channel of the same gateway. */
 async function chained(path: string, soap = {}) {
   const [near, far] = await Promise.all([subscribed(), subscribed()]);

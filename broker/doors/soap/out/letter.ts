@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isAddressing, readAddressing } from '../../../../extensions/soap/addressing.js';
 import type { Content } from '../../../../extensions/soap/content.js';
-import type { EnvelopeHead } from '../../../../extensions/soap/envelope.js';
+import { carryOver, type EnvelopeHead } from '../../../../extensions/soap/envelope.js';
 import { Markup, type Namespaces, xml } from '../../../../extensions/soap/markup.js';
 import { actionOf, type SoapVersion } from '../../../../extensions/soap/names.js';
 import { readEnvelope, readMessageAsSoap } from '../../../../extensions/soap/reading.js';
@@ -57,26 +57,29 @@ export function protocolLetter(
 export async function letterOf(connection: Connection, message: Message): Promise<Letter> {
   const { services, endpoint } = connection;
   const { envelope } = message;
-  const { version, action, addressing, reliable = false } = endpoint.soap ?? {};
+  const { action, addressing, reliable = false } = endpoint.soap ?? {};
   const reading = await readMessageAsSoap(services.workshop, message.body, envelope.contentType);
   const { [blocksHeader]: blocks, ...otherHeaders } = envelope.headers;
   const head = reading.head ?? (blocks === undefined ? undefined : await headIn(connection, blocks));
   if (reading.body.element?.namespace === wsrm)
     throw invalid('body', 'is a request of WS-ReliableMessaging itself');
 
+  const version = endpoint.soap?.version ?? (reliable ? undefined : reading.head?.version) ?? '1.1';
   // A sender has no say in where the service answers, in the sequence, or in whose name the member logs in.
-  const ownBlocks = head?.headers.filter(
-    (block) => !isAddressing(block) && block.namespace !== wsrm && !(endpoint.login && isSecurity(block)),
-  );
+  const ownBlocks = head?.headers
+    .filter(
+      (block) => !isAddressing(block) && block.namespace !== wsrm && !(endpoint.login && isSecurity(block)),
+    )
+    .map((block) => carryOver(block, head.version, version));
   const given = head && readAddressing(head);
   const hasAddressing = reliable || (addressing ?? given !== undefined);
   const usualAction = hasAddressing ? actionOf(envelope.request ? 'Request' : 'Send') : '';
   return {
     id: idOf([message]),
-    version: version ?? (reliable ? undefined : reading.head?.version) ?? '1.1',
+    version,
     action: action || (envelope.type ?? given?.action ?? usualAction),
     hasAddressing,
-    headers: ownBlocks?.map((block) => new Markup(block.xml)) ?? [],
+    headers: ownBlocks ?? [],
     headerNamespaces: head?.headerNamespaces,
     body: reading.body,
     parts: await partsOf(connection, envelope),

@@ -51,7 +51,11 @@ export class SequenceCalls {
   }
 
   async send(letter: Letter, place: Place): Promise<Response> {
-    const headers = [writePlace(place), about('AckRequested', place.identifier), ...this.repliesReceived()];
+    const headers = [
+      writePlace(letter.version, place),
+      about('AckRequested', place.identifier),
+      ...this.repliesReceived(),
+    ];
     const response = await callService(this.connection, {
       ...letter,
       headers: [...letter.headers, ...headers],

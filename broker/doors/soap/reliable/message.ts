@@ -41,7 +41,10 @@ export async function takeMessage(
   if (isTaken && arrival.expects === 'receipt' && !sequence.offeredId) return receiptFor(verdict);
   const { offeredId } = sequence;
   const answer = await keptAnswer(services, exchange, callerOf(identifier, number), (offeredNumber) => {
-    if (offeredId) exchange.answerHeaders.push(writePlace({ identifier: offeredId, number: offeredNumber }));
+    if (offeredId)
+      exchange.answerHeaders.push(
+        writePlace(exchange.envelope.version, { identifier: offeredId, number: offeredNumber }),
+      );
   });
   return answer ?? acknowledgementOnly;
 }

@@ -1,7 +1,7 @@
 /* The elements of WS-ReliableMessaging that both a source and a destination read or write. */
 import { type EnvelopeHead, headersNamed } from '../../../../extensions/soap/envelope.js';
 import { type Markup, xml } from '../../../../extensions/soap/markup.js';
-import { isNamed } from '../../../../extensions/soap/names.js';
+import { envelopeNamespaces, isNamed, type SoapVersion } from '../../../../extensions/soap/names.js';
 import { childOf, textOf, type XmlElement } from '../../../../extensions/soap/outline.js';
 import { invalid } from '../../../../sdk/protocol/errors.js';
 import { type Range, RangeSet } from '../../../../sdk/protocol/ranges.js';
@@ -32,8 +32,9 @@ export function about(name: string, identifier: string, ...more: (Markup | undef
   return xml`<wsrm:${name} xmlns:wsrm="${wsrm}"><wsrm:Identifier>${identifier}</wsrm:Identifier>${more}</wsrm:${name}>`;
 }
 
-export function writePlace({ identifier, number }: Place): Markup {
-  return xml`<wsrm:Sequence xmlns:wsrm="${wsrm}" soap:mustUnderstand="1">${[
+/** It declares `soap` itself, since a sender's blocks beside it may have that prefix for the other version. */
+export function writePlace(version: SoapVersion, { identifier, number }: Place): Markup {
+  return xml`<wsrm:Sequence xmlns:wsrm="${wsrm}" xmlns:soap="${envelopeNamespaces[version]}" soap:mustUnderstand="1">${[
     xml`<wsrm:Identifier>${identifier}</wsrm:Identifier>`,
     xml`<wsrm:MessageNumber>${number}</wsrm:MessageNumber>`,
   ]}</wsrm:Sequence>`;
