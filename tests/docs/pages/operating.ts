@@ -65,12 +65,12 @@ export const operating: Walks = {
 
     const authority = issue();
     const server = issue({ by: authority });
-    page.files({ 'ca.pem': authority.cert, 'cert.pem': server.cert, 'key.pem': server.key });
+    page.files({ 'ca.pem': authority.cert, 'cert.pem': server.cert, 'server.key': server.key });
     const provider = await new Provider().start();
     page.atEnd(() => provider.server.stop());
     const secure = await system.addGateway({
       QUAYSIDE_TLS_CERT: join(process.cwd(), 'cert.pem'),
-      QUAYSIDE_TLS_KEY: join(process.cwd(), 'key.pem'),
+      QUAYSIDE_TLS_KEY: join(process.cwd(), 'server.key'),
       QUAYSIDE_TLS_CLIENT_CA: join(process.cwd(), 'ca.pem'),
     });
     const withIssuer = await system.addGateway(provider.settings);
@@ -79,6 +79,19 @@ export const operating: Walks = {
     const files = { ca: authority.cert, ...issue({ by: authority }) };
     const byCertificate = await page.script('addCertificate', { gateway, url: secure.url, ...files });
     expect(byCertificate('archive').member).toBe('licensing');
+
+    const renewed = issue({ by: authority });
+    page.files({ 'key.pem': renewed.key });
+    const signature = await page.shell('openssl dgst');
+    const adding = 'curl -u "$LICENSING" $URL/v1/members/licensing/certificates -d "$BODY"';
+    const BODY = JSON.stringify({
+      name: 'Renewed',
+      certificate: renewed.cert,
+      signature,
+    });
+    await runShell(adding, { ...page.texts, BODY });
+    expect((await page.connect({ url: secure.url, tls: { ...files, ...renewed } })).member).toBe('licensing');
+
     const fetchAccessToken = () => provider.token({ sub: 'service-account-17' });
     const byToken = await page.script('addSubject', {
       gateway: await system.connect('licensing', withIssuer.url),
