@@ -23,6 +23,7 @@ export async function reckon(site: Site, { readerQueues }: Remains): Promise<voi
   const survivors = new Set(readerQueues.map(({ id }) => id));
   for (const reader of await backloggedReaders(database)) {
     const cause = survivors.has(reader.readerId) ? 'left-queue' : 'queue-gone';
+    await settleCommitted(database, reader);
     for (let from = 0; ;) {
       const parts = await bareParts(database, reader.readerId, from);
       if (parts.length === 0) break;
@@ -37,6 +38,21 @@ export async function reckon(site: Site, { readerQueues }: Remains): Promise<voi
   );
   await database.query('UPDATE channel_heads SET confirmed_through = last_sequence');
   await database.query('DELETE FROM pending WHERE sequence IS NOT NULL');
+}
+
+/** What a transaction has acknowledged is no loss, though the cursor in the backup may not show that yet. */
+async function settleCommitted(sql: Sql, reader: Backlogged): Promise<void> {
+  const rows = await sql.query<{ sequence: number }>(
+    `SELECT sequence FROM enlisted_messages JOIN transactions ON id = transaction_id
+     WHERE reader_id = $1 AND outcome = 'committed'`,
+    [reader.readerId],
+  );
+  if (rows.length > 0)
+    await settle(
+      sql,
+      reader,
+      rows.map(({ sequence }) => [sequence, sequence]),
+    );
 }
 
 type Loser = Backlogged & { cause: 'left-queue' | 'queue-gone' };

@@ -311,26 +311,34 @@ test.concurrent('work that was under way is neither doubled nor misreported', ()
       source.send(number, `<Text xmlns="urn:quayside:soap">${number}</Text>`);
     await source.create();
     await sendInSequence(2);
-    const transaction = await owner.transactions.begin();
+    const transaction = await owner.transactions.begin({ timeoutSeconds: 600 });
     transaction.send('orders', 'committed');
+    await outlastProbation(drill, owner, 'live', reader);
+    const taken = await owner.send('live', 'taken');
     await drill.backUp();
 
     await transaction.commit();
     await sendInSequence(1);
     await owner.send('orders', 'last');
     // The message comes by the shortcut, so that only the owner queue has it when the gateway dies.
-    await outlastProbation(drill, owner, 'live', reader);
     const live: Message[] = [];
     await reader.receive('live', (message) => live.push(message) === 2 && drill.killGateway());
-    await owner.send('live', 'prompt');
-    await expectTexts(live, ['prompt']);
+    await eventually(async () =>
+      expect((await owner.track(taken.id)).recipients).toMatchObject([{ status: 'acknowledged' }]),
+    );
     const unsettled = owner.send('live', 'unsettled');
-    await expectTexts(live, ['prompt', 'unsettled']);
+    await expectTexts(live, ['taken', 'unsettled']);
     await drill.killGateway();
 
     drill.environment = await drill.load();
-    await drill.query(`UPDATE transactions SET expires_at = now()`);
-    await drill.restore();
+    // As if the restore came late, and the backup had fallen between a commit and the settling of its acknowledgement.
+    await drill.query(`
+      UPDATE transactions SET expires_at = now();
+      INSERT INTO transactions (id, initiator_id, allows_held, incarnation, expires_at, outcome)
+        VALUES ('taking', 1, false, 1, now(), 'committed');
+      INSERT INTO enlisted_messages SELECT readers.id, ${taken.sequence}, 'taking'
+        FROM readers JOIN channels ON channels.id = channel_id WHERE name = 'live' AND member_id <> owner_id`);
+    expect((await drill.restore()).losses).toEqual([]);
     await drill.addGateway();
     const { id } = await unsettled;
     await eventually(() => expect(live.at(-1)).toMatchObject({ id, redelivered: true }), 30_000);
