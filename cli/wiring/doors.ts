@@ -54,6 +54,7 @@ export function openDoors(
     stopping: stopping.signal,
     log,
   });
+  listener.messages.adopt(application);
   const sockets = new Sockets(services);
   const couriers = new Couriers(services);
   const poller = new Poller(services);

@@ -15,6 +15,7 @@ import { KiB, limits } from '../../sdk/protocol/limits.js';
 import { Bell, ignore, pause } from '../../sdk/protocol/waiting.js';
 import { type Log, publicError } from '../log.js';
 import type { ListenerContext } from '../tls.js';
+import { NativeMessages } from './native-messages.js';
 import { problemDocument, problemType, refuseConnection } from './problem.js';
 
 const maxHeaderSize = 64 * KiB;
@@ -32,6 +33,7 @@ export type SocketDoor = (
 
 /** The gateway's one port: HTTP requests, and WebSockets at the paths that have a door. */
 export class Listener {
+  readonly messages = new NativeMessages();
   private readonly server: Server;
   private readonly sockets = new WebSocketServer({ noServer: true, maxPayload: limits.frameBytes });
   private readonly latestResponses = new WeakMap<Socket, ServerResponse>();
@@ -50,6 +52,7 @@ export class Listener {
   ) {
     // No limit on a request's whole time, as an attachment may take hours; a silent connection is still closed.
     const options = {
+      ...this.messages.classes,
       maxHeaderSize,
       requestTimeout: 0,
       headersTimeout: 30_000,
