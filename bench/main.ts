@@ -7,6 +7,7 @@ import { compareAttachments } from './attachments.js';
 import { compareDoors, compareHttp } from './doors/compare.js';
 import { compareExtensions } from './extensions/compare.js';
 import { install, type Installation } from './installation.js';
+import { measureLists } from './lists/index.js';
 import { compareOutbox } from './outbox.js';
 import { comparePeers, compareShapes, measureHalfLoad } from './peers/compare.js';
 import { compareRoundTrips } from './round-trips.js';
@@ -42,6 +43,7 @@ function suitesOn(
     'round-trips': () => compareRoundTrips(installation, servers.amqpUrl, options),
     router: () => compareRouting(installation, rounds),
     extensions: () => compareExtensions(installation, options),
+    lists: () => measureLists(installation, servers, options),
     scale: () => measureScale(installation, rounds),
   };
 }
