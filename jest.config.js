@@ -9,6 +9,7 @@ export default {
   testEnvironment: '<rootDir>/tests/support/environment.js',
   globalSetup: '<rootDir>/tests/support/global-setup.js',
   globalTeardown: '<rootDir>/tests/support/global-teardown.js',
-  maxWorkers: 2,
+  // Most tests wait more than they work.
+  maxWorkers: 4,
   testTimeout: 30_000,
 };
