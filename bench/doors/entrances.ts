@@ -63,6 +63,8 @@ export const inSequence: Entrance = async (url, member, channel) => {
       if (!ranges.some(([lower, upper]) => lower <= number && number <= upper))
         throw new Error(`Message ${number} was not acknowledged: ${text}`);
     },
-    close: async () => void (await source.end('TerminateSequence', sent)),
+    async close() {
+      await source.end('TerminateSequence', sent);
+    },
   };
 };
