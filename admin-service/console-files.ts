@@ -33,6 +33,7 @@ export function withConsole(api: RequestListener): RequestListener {
     express.static(join(folder, 'assets'), { immutable: true, maxAge: '1y', redirect: false }),
   );
   files.use(express.static(folder, { redirect: false }));
-  files.use(api);
+  // Not mounted, which would give its requests the settings of `files`.
+  files.use((request, response) => api(request, response));
   return (request, response) => (consolePath.test(request.url ?? '') ? files : api)(request, response);
 }

@@ -23,10 +23,22 @@ export function addBranch(
 ): Promise<Branch> {
   return database.transaction(async (sql) => {
     const transaction = await lockTransaction(sql, transactionId);
-    const others = openPart(view, transaction, memberId).branches.filter((other) => other.resource !== resource);
+    const others = openPart(view, transaction, memberId).branches.filter(
+      (other) => other.resource !== resource,
+    );
     if (others.length >= transactionLimits.branches)
-      throw invalid('branches', `must not be more than ${transactionLimits.branches} for a member`, 'too_large');
-    const id = [view.state.installation, transaction.incarnation, memberId, transactionId, randomToken(6)].join(':');
+      throw invalid(
+        'branches',
+        `must not be more than ${transactionLimits.branches} for a member`,
+        'too_large',
+      );
+    const id = [
+      view.state.installation,
+      transaction.incarnation,
+      memberId,
+      transactionId,
+      randomToken(6),
+    ].join(':');
     const [branch] = await sql.query<Branch>(
       `INSERT INTO transaction_branches VALUES ($1, $2, $3, $4, $5) ON CONFLICT (transaction_id, member_id, resource)
        DO UPDATE SET attempt = $5 WHERE transaction_branches.attempt = $5 RETURNING id, resource`,
@@ -70,7 +82,8 @@ export async function removeBranches(sql: Sql, transactionId: string, id?: strin
 /** Members and installations may share a database, and none may presume anything about another's branches. */
 function parse({ view }: Core, memberId: number, id: string): { transactionId: string; incarnation: number } {
   const [, installation, incarnation, owner, transactionId] = idPattern.exec(id) ?? [];
-  if (transactionId === undefined) throw new QuaysideError('not_found', `There is no branch ${JSON.stringify(id)}`);
+  if (transactionId === undefined)
+    throw new QuaysideError('not_found', `There is no branch ${JSON.stringify(id)}`);
   if (installation !== view.state.installation || Number(owner) !== memberId)
     throw forbidden('The branch belongs to another member, or to another installation');
   return { transactionId, incarnation: Number(incarnation) };

@@ -11,7 +11,13 @@ import { type Answerables, idsAnswered } from '../replies/received.js';
 import type { Acknowledgements } from './acknowledgements.js';
 import { faultOf } from './causes.js';
 import type { Decider } from './deciding.js';
-import { loadTransaction, lockTransaction, type Participant, participantOf, type Transaction } from './log.js';
+import {
+  loadTransaction,
+  lockTransaction,
+  type Participant,
+  participantOf,
+  type Transaction,
+} from './log.js';
 import { addMessages, addReceipts, addVote, openPart, type Staged, streamOf, weigh } from './parts.js';
 
 /** Takes what members add to transactions. */
@@ -46,7 +52,13 @@ export class Contributions {
   }
 
   /** Returns the id that the message will have. */
-  async send(id: string, sender: Member, channel: Channel, content: Content, answerables?: Answerables): Promise<string> {
+  async send(
+    id: string,
+    sender: Member,
+    channel: Channel,
+    content: Content,
+    answerables?: Answerables,
+  ): Promise<string> {
     const message = this.check(sender, channel, content, answerables);
     return this.add(id, sender, [message], (_sql, { messages }) =>
       Promise.resolve(message.header.id ?? `${streamOf(id, sender.id, channel.id)}.${messages}`),
@@ -70,10 +82,15 @@ export class Contributions {
     if (isRepeat(transaction)) return;
     try {
       receipts.forEach(readReceipt);
-      await this.add(transaction.id, member, await this.checkAll(member, messages), async (sql, locked, part) => {
-        await addReceipts(sql, locked, part, receipts);
-        await addVote(sql, locked, part, { digest, prepared: branches });
-      });
+      await this.add(
+        transaction.id,
+        member,
+        await this.checkAll(member, messages),
+        async (sql, locked, part) => {
+          await addReceipts(sql, locked, part, receipts);
+          await addVote(sql, locked, part, { digest, prepared: branches });
+        },
+      );
     } catch (error) {
       // The first attempt may have been under way all along.
       if (isRepeat(await loadTransaction(this.core.database, transaction.id))) return;
@@ -83,21 +100,35 @@ export class Contributions {
   }
 
   private async checkAll(sender: Member, messages: NonNullable<Vote['messages']>): Promise<Staged[]> {
-    const answerables = await this.intake.received.find(sender.id, idsAnswered(messages.map(({ header }) => header)));
+    const answerables = await this.intake.received.find(
+      sender.id,
+      idsAnswered(messages.map(({ header }) => header)),
+    );
     return messages.map(({ channel, header, body, bodyBase64 }, index) => {
       const bytes = bodyBase64 === undefined ? Buffer.from(body ?? '') : Buffer.from(bodyBase64, 'base64');
       const isWhole =
-        bodyBase64 === undefined ? body?.isWellFormed() : body === undefined && bytes.toString('base64') === bodyBase64;
-      if (!isWhole) throw invalid(`messages.${index}`, 'must have either body, as text, or bodyBase64, as padded base64');
+        bodyBase64 === undefined
+          ? body?.isWellFormed()
+          : body === undefined && bytes.toString('base64') === bodyBase64;
+      if (!isWhole)
+        throw invalid(`messages.${index}`, 'must have either body, as text, or bodyBase64, as padded base64');
       return this.check(sender, this.core.view.channelNamed(channel), { header, body: bytes }, answerables);
     });
   }
 
-  private check(sender: Member, channel: Channel, { header, body }: Content, answerables?: Answerables): Staged {
+  private check(
+    sender: Member,
+    channel: Channel,
+    { header, body }: Content,
+    answerables?: Answerables,
+  ): Staged {
     const contents = { headers: [header], sizes: [body.length], bodies: body };
     const [checked = header] = this.intake.check(sender, channel, contents, { answerables });
     if (checked.request?.address)
-      throw invalid('request', 'cannot be one whose caller waits, since nobody gets it before the commit; use ask');
+      throw invalid(
+        'request',
+        'cannot be one whose caller waits, since nobody gets it before the commit; use ask',
+      );
     return { channelId: channel.id, header: checked, body };
   }
 
@@ -111,7 +142,11 @@ export class Contributions {
     const { allowances } = this.intake;
     const { messagesPerSecond } = view.quotasOf(member);
     if (messages.length > messagesPerSecond)
-      throw invalid('messages', `must not be more than the ${messagesPerSecond} that ${member.name} may send in a second`, 'too_large');
+      throw invalid(
+        'messages',
+        `must not be more than the ${messagesPerSecond} that ${member.name} may send in a second`,
+        'too_large',
+      );
     if (messages.length > 0) allowances.checkStorage(member);
     const release = allowances.admit(member, messages.length, weigh(messages));
     return database

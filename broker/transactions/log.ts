@@ -90,7 +90,9 @@ export async function insertTransaction(
 }
 
 export async function findTransaction(sql: Sql, id: string): Promise<Transaction | undefined> {
-  return (await sql.query<Transaction>(`SELECT ${columns} FROM transactions WHERE id = $1`, [id], 'transaction'))[0];
+  return (
+    await sql.query<Transaction>(`SELECT ${columns} FROM transactions WHERE id = $1`, [id], 'transaction')
+  )[0];
 }
 
 export async function loadTransaction(sql: Sql, id: string): Promise<Transaction> {
@@ -139,7 +141,8 @@ export async function writeDecision(sql: Sql, id: string, decision: 'commit' | C
 
 export function participantOf(transaction: Transaction, memberId: number): Participant {
   const participant = transaction.participants.find((candidate) => candidate.memberId === memberId);
-  if (!participant) throw forbidden('Only its initiator and the members that it named take part in a transaction');
+  if (!participant)
+    throw forbidden('Only its initiator and the members that it named take part in a transaction');
   return participant;
 }
 

@@ -12,7 +12,10 @@ export class TransactionLog {
   }
 
   /** `waitSeconds` waits for the outcome. */
-  get(id: string, { waitSeconds, signal }: CallOptions & { waitSeconds?: number } = {}): Promise<TransactionState> {
+  get(
+    id: string,
+    { waitSeconds, signal }: CallOptions & { waitSeconds?: number } = {},
+  ): Promise<TransactionState> {
     const call = { query: { waitSeconds }, isSlow: (waitSeconds ?? 0) > 20, signal };
     return this.session.call('GET', path`/v1/transactions/${id}`, call);
   }
@@ -29,7 +32,9 @@ export class TransactionLog {
 
   /** For a resource that has prepared a branch. Fails as `forbidden` if the branch is not this member's. */
   async outcomeOf(branchId: string, { signal }: CallOptions = {}): Promise<BranchOutcome> {
-    const call = this.session.call<{ outcome: BranchOutcome }>('GET', path`/v1/branches/${branchId}`, { signal });
+    const call = this.session.call<{ outcome: BranchOutcome }>('GET', path`/v1/branches/${branchId}`, {
+      signal,
+    });
     return (await call).outcome;
   }
 

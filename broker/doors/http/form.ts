@@ -56,7 +56,10 @@ export async function* partsOf(
     for await (const [stream] of streams) yield { ...describe((await headers.get(stream)) ?? {}), stream };
   } catch (error) {
     if (error instanceof QuaysideError) throw error;
-    throw invalid('body', `is not a valid ${/form-data/i.test(contentType) ? 'form' : 'multipart package'}: ${messageOf(error)}`);
+    throw invalid(
+      'body',
+      `is not a valid ${/form-data/i.test(contentType) ? 'form' : 'multipart package'}: ${messageOf(error)}`,
+    );
   }
 }
 

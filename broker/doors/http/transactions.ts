@@ -14,7 +14,12 @@ import { transactionPartRoutes } from './transaction-parts.js';
 
 const defaultWaitSeconds = 20;
 /** Room for the largest transaction in base64. */
-const voting = { method: 'post', access: 'member', body: Vote, bodyLimit: 1.5 * transactionLimits.bytes } as const;
+const voting = {
+  method: 'post',
+  access: 'member',
+  body: Vote,
+  bodyLimit: 1.5 * transactionLimits.bytes,
+} as const;
 const ending = { method: 'post', responses: { 200: TransactionState } } as const;
 
 export function transactionRoutes(services: DoorServices): Route[] {
@@ -44,11 +49,17 @@ export function transactionRoutes(services: DoorServices): Route[] {
         operationId: 'listTransactions',
         summary: "List the caller's unfinished transactions, or for an administrator everyone's",
         access: 'member',
-        query: Input({ ...paging, inDoubt: Type.Optional(Type.Boolean({ description: 'Only those in doubt' })) }),
+        query: Input({
+          ...paging,
+          inDoubt: Type.Optional(Type.Boolean({ description: 'Only those in doubt' })),
+        }),
         responses: { 200: PageOf(TransactionState) },
       },
       async ({ caller, query }) => {
-        const which = { memberId: caller.isAdministrator ? undefined : caller.id, onlyInDoubt: query.inDoubt === true };
+        const which = {
+          memberId: caller.isAdministrator ? undefined : caller.id,
+          onlyInDoubt: query.inDoubt === true,
+        };
         const body = await loadPage(
           query,
           (after, take) => listUnfinished(database, which, after, take).finally(() => view.catchUp()),
@@ -70,7 +81,11 @@ export function transactionRoutes(services: DoorServices): Route[] {
       },
       async ({ caller, params: { id }, query, signal }) => {
         const { participants } = await loadTransaction(database, id);
-        requireOneOf(caller, participants.map(({ memberId }) => memberId), 'a participant');
+        requireOneOf(
+          caller,
+          participants.map(({ memberId }) => memberId),
+          'a participant',
+        );
         const transaction = await coordinator.awaitOutcome(id, (query.waitSeconds ?? 0) * 1000, signal());
         return { status: 200, body: await coordinator.report(transaction, caller.id) };
       },
@@ -101,7 +116,10 @@ export function transactionRoutes(services: DoorServices): Route[] {
       },
       async ({ caller, params: { id }, body }) => {
         await coordinator.vote(id, caller.id, 'prepare', body);
-        return { status: 200, body: await coordinator.reportUnlessAborted(await loadTransaction(database, id), caller.id) };
+        return {
+          status: 200,
+          body: await coordinator.reportUnlessAborted(await loadTransaction(database, id), caller.id),
+        };
       },
     ),
     route(
@@ -129,7 +147,9 @@ export function transactionRoutes(services: DoorServices): Route[] {
         body: Reason,
       },
       async ({ caller, params: { id }, body: { reason } }) => {
-        await coordinator.abort(id, () => ({ reason: `${caller.name} aborted it${reason ? `: ${reason}` : ''}` }));
+        await coordinator.abort(id, () => ({
+          reason: `${caller.name} aborted it${reason ? `: ${reason}` : ''}`,
+        }));
         return show(id, caller);
       },
     ),
