@@ -1,4 +1,4 @@
-import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
+import { Ajv2020, type ErrorObject } from 'ajv/dist/2020.js';
 import type { Static, TSchema } from 'typebox';
 import { type FieldError, QuaysideError } from '../sdk/protocol/errors.js';
 import { isText, textRule } from '../sdk/protocol/text.js';
@@ -26,10 +26,8 @@ export function compileCheck<Schema extends TSchema>(
   schema: Schema,
   source: 'json' | 'strings',
 ): Check<Schema> {
-  let validate: ValidateFunction | undefined;
+  const validate = (source === 'json' ? forJson : forStrings).compile(schema);
   return (value) => {
-    // On first use, since compiling every route's checks would be most of a gateway's start.
-    validate ??= (source === 'json' ? forJson : forStrings).compile(schema);
     if (validate(value)) return value as Static<Schema>;
     // For a value that may also be null, the first error is the one about its real type.
     const errors = (validate.errors ?? []).slice(0, 1).map(explain);

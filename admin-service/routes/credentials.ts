@@ -117,6 +117,8 @@ export function credentialRoutes({ authenticator, registry, view }: AdminService
         responses: { 201: api.Credential },
       },
       async ({ caller, params, body }) => {
+        // An unknown member is the first thing to be told, and needs no call to the issuer.
+        view.memberNamed(params.name);
         const { issuer, subject } = await subjectOf(body.token);
         const draft = draftSubject(body.name, issuer, subject);
         return add(caller, params.name, (change, member) => addCredential(change, member, caller, draft));

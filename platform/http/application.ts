@@ -32,7 +32,11 @@ export function createApplication(options: ApplicationOptions): Express {
   });
   application.use(helmet());
   for (const route of options.routes) {
-    application[route.method](expressPath(route.path), serve(route, options));
+    // Made on first use, since compiling every route's checks would be most of a gateway's start.
+    let handler: ReturnType<typeof serve> | undefined;
+    application[route.method](expressPath(route.path), (request, response) =>
+      (handler ??= serve(route, options))(request, response),
+    );
   }
   for (const { path, method } of options.routes) {
     // Paths may overlap, as held/approve and held/{id} do, so each adds its methods.
