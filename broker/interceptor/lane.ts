@@ -182,8 +182,7 @@ export class Lane implements Resident<Lane['calls']> {
       if (judgements.length > 0) this.report(parcel.label, judgements).catch(ignore);
     }
     this.acknowledgeConfirmed();
-    // Senders must not wait for readers.
-    if (this.inlet?.isCrowded) this.shortcut.giveUpAll();
+    if (this.inlet?.isCrowded) this.shortcut.hurry();
     // Prefetch does not hold pending rows back, so this does.
     if (round.due.rows) await confirms;
     this.expectDue(round.due);

@@ -7,7 +7,7 @@ beforeEach(() => void jest.useFakeTimers());
 afterEach(() => void jest.useRealTimers());
 
 const readers = [{ readerId: 0 }, { readerId: 1 }];
-const steps = fc.array(fc.constantFrom('offer', 'offer', 0, 1, 'wait', 'give up'), { maxLength: 40 });
+const steps = fc.array(fc.constantFrom('offer', 'offer', 0, 1, 'wait', 'hurry'), { maxLength: 40 });
 
 test('a parcel ends once: settled by every reader, or else queued, in order', () => {
   fc.assert(
@@ -35,7 +35,7 @@ test('a parcel ends once: settled by every reader, or else queued, in order', ()
             },
           );
         } else if (step === 'wait') jest.advanceTimersByTime(patienceMs / 2);
-        else if (step === 'give up') shortcut.giveUpAll();
+        else if (step === 'hurry') shortcut.hurry();
         else {
           const [[sequence, acknowledge] = []] = unsettled[step];
           unsettled[step].delete(sequence);
