@@ -1,15 +1,34 @@
+import { Writable } from 'node:stream';
 import winston from 'winston';
 import { messageOf, QuaysideError, unavailable } from '../sdk/protocol/errors.js';
 import { metrics } from './metrics.js';
 
 export type Log = winston.Logger;
 
+let unwritten = '';
+
+function flush(): void {
+  if (unwritten) process.stdout.write(unwritten);
+  unwritten = '';
+}
+
+/** Writes once for each turn of the event loop, since a write for each request would be a tenth of its cost. */
+const lines = new Writable({
+  decodeStrings: false,
+  write(line: string, _encoding, done): void {
+    if (!unwritten) setImmediate(flush);
+    unwritten += line;
+    done();
+  },
+});
+process.on('exit', flush);
+
 /** JSON lines on standard output. Pass names and ids, never a request, a body or an error object whole. */
 export function createLog(level: string): Log {
   return winston.createLogger({
     level,
     format: winston.format.combine(winston.format.timestamp(), winston.format.json()),
-    transports: [new winston.transports.Console()],
+    transports: [new winston.transports.Stream({ stream: lines })],
   });
 }
 

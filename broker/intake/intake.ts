@@ -65,7 +65,9 @@ export class Intake {
     const { place, actingMember } = origin;
     const { headers, ids } = this.checkContents(sender, channel, contents, origin);
     const submission: Submission = {
-      ...(place ?? { stream: loneStream(), number: 0, after: 0 }),
+      stream: place?.stream ?? loneStream(),
+      number: place?.number ?? 0,
+      after: place?.after ?? 0,
       channelId: channel.id,
       sender: sender.name,
       senderId: sender.id,

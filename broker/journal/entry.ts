@@ -84,9 +84,18 @@ export function entryValues(entries: Entry[]): [rows: string, kept: Buffer] {
     if (parcel) parcels.push(parcel);
     keptBytes += parcel?.length ?? 0;
     const sequence = sequenceOf(entry);
+    // Field by field, since a spread with further fields would cost more than the rest of a row.
     return {
-      ...entry,
-      kept: undefined,
+      channelId: entry.channelId,
+      senderId: entry.senderId,
+      stream: entry.stream,
+      number: entry.number,
+      isArrival: entry.isArrival,
+      status: entry.status,
+      outcome: entry.outcome,
+      redrivenTo: entry.redrivenTo,
+      sentAt: entry.sentAt,
+      keepSeconds: entry.keepSeconds,
       keptAt,
       keptBytes: parcel?.length,
       count: entry.headers.length,

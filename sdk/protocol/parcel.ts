@@ -67,13 +67,11 @@ export function decodeParcel<Label, Carried extends Contents>(bytes: Buffer): Pa
 
 export function packHeaders(headers: readonly Header[]): PackedHeaders {
   const packed: PackedHeaders = [];
-  let previous: Header | undefined;
-  for (const header of headers) {
-    const last = packed[packed.length - 1];
-    if (header !== previous) packed.push(header);
-    else if (typeof last === 'number') packed[packed.length - 1] = last + 1;
-    else packed.push(1);
-    previous = header;
+  for (let start = 0, end = 1; start < headers.length; start = end++) {
+    const header = headers[start] as Header;
+    while (end < headers.length && headers[end] === header) end++;
+    packed.push(header);
+    if (end - start > 1) packed.push(end - start - 1);
   }
   return packed;
 }
