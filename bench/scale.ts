@@ -9,6 +9,7 @@ import { newChannel, newMember, quayside } from './quayside.js';
 import { measure } from './workload.js';
 
 const stream = { bodyBytes: KiB, subscribers: 1, inFlight: 2000 };
+const liveRun = { ...stream, warmUpMessages: 300_000, messages: 300_000 };
 const perSecond = (rate: number): string => `${Math.round(rate).toLocaleString('en')}/s`;
 
 /** Grows one installation step by step, and prints a line of a Markdown table after each. */
@@ -28,6 +29,11 @@ export async function measureScale(installation: Installation, rounds: number): 
   );
   const drained = await drainRate(installation, 1_000_000);
   await report('draining a million messages', `${perSecond(drained)} (${(drained / live).toFixed(2)}× live)`);
+  const carried = 1_000_000 + 2 * rounds * (liveRun.warmUpMessages + liveRun.messages);
+  if (carried < 5_000_000)
+    await measure(quayside(installation), { ...stream, messages: 5_000_000 - carried });
+  const aged = await liveRate(installation, rounds);
+  await report('after five million messages', `${perSecond(aged)} (${(aged / empty).toFixed(2)}× empty)`);
   await report('a 1 GiB attachment', await passAttachment(installation, 1024));
   const broadcast = {
     bodyBytes: KiB,
@@ -47,11 +53,7 @@ export async function measureScale(installation: Installation, rounds: number): 
 async function liveRate(installation: Installation, rounds: number): Promise<number> {
   const rates = [];
   for (let round = 0; round < rounds; round++) {
-    const run = await measure(quayside(installation), {
-      ...stream,
-      warmUpMessages: 250_000,
-      messages: 300_000,
-    });
+    const run = await measure(quayside(installation), liveRun);
     rates.push(run.messagesPerSecond);
   }
   return median(rates);
