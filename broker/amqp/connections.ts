@@ -6,7 +6,7 @@ import { brokerFault, Line, operationMs } from './line.js';
 import { reusedReads } from './socket-reads.js';
 import { tlsOptionsOf } from './tls.js';
 
-/** Well under RabbitMQ's `channel_max` of 2,047. */
+/** Unless RabbitMQ's `channel_max`, which is 2,047 by default, allows fewer. */
 const channelsPerConnection = 500;
 const connectMs = 3000;
 
@@ -14,6 +14,7 @@ interface Connection {
   model: ChannelModel;
   lines: Set<Line>;
   opening: number;
+  mostLines: number;
   alarm?: QuaysideError;
   cut: AbortController;
 }
@@ -79,7 +80,7 @@ export class ConnectionPool {
     while (!this.closed) {
       for (const connection of this.connections) {
         if (connection.alarm) throw connection.alarm;
-        if (connection.lines.size + connection.opening < channelsPerConnection) return connection;
+        if (connection.lines.size + connection.opening < connection.mostLines) return connection;
       }
       await (this.connecting ??= this.connectToAnyNode().finally(() => (this.connecting = undefined)));
     }
@@ -117,7 +118,10 @@ export class ConnectionPool {
       ...(await tlsOptionsOf(url)),
     };
     const model = await connect(url.href, options);
-    const connection: Connection = { model, lines: new Set(), opening: 0, cut };
+    // A channel keeps its number until RabbitMQ has confirmed its closing, so half are left spare.
+    const { channelMax } = model.connection as unknown as { channelMax: number };
+    const mostLines = Math.min(channelsPerConnection, Math.ceil(channelMax / 2));
+    const connection: Connection = { model, lines: new Set(), opening: 0, mostLines, cut };
     model.on('error', ignore);
     model.on('close', (error) => {
       this.connections.delete(connection);

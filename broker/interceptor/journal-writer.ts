@@ -34,7 +34,7 @@ const journalSql = `
     SELECT * FROM json_to_recordset($6) AS key (hash text, id text, stream text, number bigint)
     ON CONFLICT (key_hash, message_id)
     DO UPDATE SET stream = excluded.stream, number = excluded.number, created_at = now())
-  SELECT set_config('lock_timeout', $11, true),
+  SELECT set_config('lock_timeout', coalesce($11, current_setting('lock_timeout')), true),
     (SELECT count(hold_lease('lane', key, epoch)) FROM unnest($7::integer[], $8::bigint[]) AS lease (key, epoch)),
     hold_channels($9, $10), forget_confirmed($3, $5)`;
 
@@ -70,7 +70,7 @@ export class JournalWriter {
   }
 }
 
-export async function writeJournal(sql: Sql, writes: JournalWrite[], lockWait = '0'): Promise<void> {
+export async function writeJournal(sql: Sql, writes: JournalWrite[], lockWait?: string): Promise<void> {
   const plans = writes.flatMap((write) => write.plans);
   const heads = writes.flatMap((write) => write.heads);
   const keys = writes.flatMap((write) => write.keys);

@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { JournalWriter } from '../../broker/interceptor/journal-writer.js';
 import { Database } from '../../platform/database.js';
-import { freshEnvironment, query } from '../support/system.js';
+import { freshEnvironment, query, unique, useSystem } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 
 let url: string;
@@ -30,4 +31,56 @@ test('a statement that is given up does not go on in the server', async () => {
   await impatient.close();
   const sleeping = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`;
   await eventually(async () => expect(await database.query(sleeping)).toEqual([]), 5000);
+});
+
+describe('with a gateway', () => {
+  const system = useSystem();
+
+  test("in a shared commit, one lane's lost lease or locked row keeps no other lane back", async () => {
+    const journal = new Database(system.environment.QUAYSIDE_DATABASE_URL, 10);
+    for (let count = 0; count < 5; count++) await system.admin.channels.create({ name: unique('lane') });
+    const lanes = await system.query(`INSERT INTO leases SELECT 'lane', id, NULL, 2 FROM channels
+      WHERE kind = 'ordinary' RETURNING key`);
+    const writer = new JournalWriter(journal);
+    // The first two go alone, and the rest share.
+    const commitAll = (last: number, stalePlace?: number) =>
+      lanes.map(({ key }, place) =>
+        writer.write({
+          lease: { kind: 'lane', key, epoch: place === stalePlace ? 1 : 2 },
+          plans: [],
+          keys: [],
+          heads: [{ channelId: key, last, confirmed: last }],
+        }),
+      );
+    const stored = async () => {
+      const heads = await system.query('SELECT channel_id, last_sequence::integer FROM channel_heads');
+      return lanes.map(({ key }) => heads.find((head) => head.channel_id === key).last_sequence);
+    };
+
+    const outcomes = await Promise.allSettled(commitAll(1, 3));
+    expect(outcomes[3]).toMatchObject({ reason: { code: 'QL001' } });
+    expect(await stored()).toEqual([1, 1, 1, 0, 1]);
+
+    const { blocked } = await journal.transaction(async (sql) => {
+      await sql.query('SELECT FROM channel_heads WHERE channel_id = $1 FOR UPDATE', [lanes[4].key]);
+      const commits = commitAll(2);
+      await Promise.all(commits.slice(0, 4));
+      expect(await stored()).toEqual([2, 2, 2, 2, 1]);
+      return { blocked: commits[4] };
+    });
+    await blocked;
+    expect(await stored()).toEqual([2, 2, 2, 2, 2]);
+    await journal.close();
+  });
+
+  test('a gateway that may open few channels on a connection opens more connections', async () => {
+    const { url } = await system.addGateway({
+      QUAYSIDE_AMQP_URL: `${system.environment.QUAYSIDE_AMQP_URL}?channelMax=4`,
+    });
+    const sender = await system.member('sender', url);
+    for (const name of [unique('a'), unique('b'), unique('c')]) {
+      await sender.channels.create({ name, allowUnread: true });
+      expect(await sender.send(name, 'hello')).toMatchObject({ status: 'published' });
+    }
+  });
 });
