@@ -22,6 +22,13 @@ export interface Settlement {
   leaseMs: number;
 }
 
+interface Settled {
+  /** The sequences whose claims were no longer good. */
+  stale: number[];
+  /** How long the longest of the other loans has to run. */
+  lentForMs: number;
+}
+
 interface LoanTerms {
   max: number;
   waitMs: number;
@@ -41,8 +48,7 @@ export class Counter implements Resident<Counter['calls']> {
 
   readonly calls = {
     borrow: (terms: LoanTerms, signal?: AbortSignal): Promise<Loan> => this.borrow(terms, signal),
-    /** Returns the sequences whose claims were stale. */
-    settle: (settlement: Settlement): Promise<number[]> => this.settle(settlement),
+    settle: (settlement: Settlement): Promise<Settled> => this.settle(settlement),
     acknowledge: (ranges: Range[]): Promise<void> => this.dispatcher.acknowledge(ranges),
     fail: ({ sequence, reason }: { sequence: number; reason: string }): Promise<number | null> =>
       this.dispatcher.fail(sequence, reason),
@@ -188,7 +194,7 @@ export class Counter implements Resident<Counter['calls']> {
     await this.dispatcher.commit();
   }
 
-  private async settle({ verdict, claims, reason, leaseMs }: Settlement): Promise<number[]> {
+  private async settle({ verdict, claims, reason, leaseMs }: Settlement): Promise<Settled> {
     const { dispatcher, loans } = this;
     dispatcher.terms();
     this.activeAt = performance.now();
@@ -213,6 +219,6 @@ export class Counter implements Resident<Counter['calls']> {
       else if (verdict !== 'extend') loans.end(sequence);
     });
     dispatcher.bell.ring();
-    return stale;
+    return { stale, lentForMs: loans.remainingMs };
   }
 }

@@ -30,6 +30,13 @@ export class Loans {
     return earliest;
   }
 
+  /** How long the longest loan has still to run. */
+  get remainingMs(): number {
+    let latest = 0;
+    for (const { token, until } of this.loans.values()) if (token) latest = Math.max(latest, until);
+    return Math.max(0, latest - Date.now());
+  }
+
   isLent(sequence: number): boolean {
     return this.current(sequence)?.token !== undefined;
   }

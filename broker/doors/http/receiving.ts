@@ -64,11 +64,12 @@ export function receivingRoutes({ deliveries, intake, view }: DoorServices): Rou
       ({ incarnation, reader }) => incarnation === view.state.incarnation && reader === readerId,
     );
     const leaseMs = (body.leaseSeconds ?? defaultLeaseSeconds) * 1000;
-    deliveries.providers.expect(readerId, verdict === 'extend' ? leaseMs : betweenCallsMs);
+
     const settlement = { verdict, claims, reason: body.reason ?? noReason, leaseMs };
-    const stale = new Set(
-      claims.length > 0 ? await deliveries.counters.call(readerId, 'settle', settlement) : [],
-    );
+    const settled = await deliveries.counters.call(readerId, 'settle', settlement);
+    // A receiver that still has other messages is as much a provider as before.
+    deliveries.providers.expect(readerId, Math.max(settled.lentForMs, betweenCallsMs));
+    const stale = new Set(settled.stale);
     const receipts = given
       .filter((claim) => !claims.includes(claim) || stale.has(claim.sequence))
       .map(({ receipt }) => receipt);
