@@ -67,7 +67,7 @@ export class Intake {
     const submission: Submission = {
       stream: place?.stream ?? loneStream(),
       number: place?.number ?? 0,
-      after: place?.after ?? 0,
+      after: place?.after,
       channelId: channel.id,
       sender: sender.name,
       senderId: sender.id,
@@ -105,7 +105,7 @@ export class Intake {
   async awaitEarlier(channel: Channel): Promise<void> {
     const lane = laneOf(channel);
     const stamps = { channelId: channel.id, sender: '', senderId: 0, sentAt: 0, sequence: 0 };
-    const empty = { stream: '', number: 0, after: 0, headers: [], sizes: [], bodies: Buffer.alloc(0) };
+    const empty = { stream: '', number: 0, headers: [], sizes: [], bodies: Buffer.alloc(0) };
     this.lanes.ensure(lane);
     const [late] = await this.packerFor(lane).submit({ ...stamps, ...empty });
     if (late) throw unavailable(`Earlier messages to ${channel.name} have no verdict yet`);

@@ -105,7 +105,12 @@ export class Packer {
 
   private async publish(ticket: number, submissions: Submission[]): Promise<Outlet> {
     const { presence, view } = this.core;
-    const label: SubmissionLabel = { gateway: presence.self, ticket, version: view.state.version };
+    const label: SubmissionLabel = {
+      gateway: presence.self,
+      ticket,
+      epoch: this.lanes.epochHere(this.lane),
+      version: view.state.version,
+    };
     this.unconfirmed++;
     try {
       const outlet = await (this.outlet ??= this.open());

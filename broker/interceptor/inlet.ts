@@ -20,6 +20,7 @@ export class Inlet {
   private watching: NodeJS.Timeout | undefined;
   /** Counted from when a parcel was announced, until any arrives. */
   private silentTicks: number | undefined;
+  private latestTicket = 0;
   private isClosed = false;
 
   constructor(
@@ -70,7 +71,12 @@ export class Inlet {
     this.silentTicks = undefined;
     try {
       const { label, batches } = decodeParcel<SubmissionLabel, Submission>(bytes);
-      const isOwn = label.gateway.id === this.core.presence.self.id && label.ticket === this.lease.epoch;
+      const isOwn = label.gateway.id === this.core.presence.self.id && label.epoch === this.lease.epoch;
+      // No earlier run has seen a parcel made during this one, and only producers send anything twice.
+      if (isOwn && label.ticket > this.latestTicket) {
+        this.latestTicket = label.ticket;
+        for (const submission of batches) submission.isFirstSight = submission.after === undefined;
+      }
       this.incoming.push({ label, batches, acknowledge, isOwnProbe: isOwn && batches.length === 0 });
       this.bell.ring();
     } catch (error) {

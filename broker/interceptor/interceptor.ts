@@ -94,7 +94,8 @@ export class Interceptor {
       const pass = await this.plan(trial, work);
       if (!(await this.commit(pass, trial))) continue;
 
-      for (const [stream, next] of pass.judge.precedents.nextNumbers) this.nextNumbers.set(stream, next);
+      for (const { stream, after } of submissions)
+        if (after !== undefined) this.nextNumbers.set(stream, pass.judge.precedents.nextNumbers.get(stream));
       const released = sum(work.releases.map(({ positions }) => positions.length));
       this.allowance.spend(
         sum(pass.plans.map((plan) => plan.released.filter(({ sequence }) => sequence !== null).length)),

@@ -51,7 +51,7 @@ export class Judge {
     const judgement: Judgement = { outcomes: [], lastSequence: 0, postponed: [] };
     const { stream, number, sizes } = submission;
     const next = this.precedents.nextNumbers.get(stream) ?? 0;
-    if (submission.after > next) {
+    if ((submission.after ?? 0) > next) {
       const problem = unavailable('An earlier message has not arrived').toProblem();
       return { ...judgement, outcomes: [{ count: sizes.length, status: 'rejected', problem }] };
     }

@@ -171,6 +171,7 @@ export class Lane implements Resident<Lane['calls']> {
     for (const { channel, relayed } of round.plans)
       for (const batch of relayed) this.relay?.add({ channelId: channel.id, batch });
 
+    // A round with pending rows waits for its confirms, and must not wait for readers.
     const way = round.due.rows ? 'queues' : 'shortcut';
     const confirms = Promise.all(
       round.plans.map(({ head, publications }) => fanOut.publish(head, publications, way)),

@@ -51,6 +51,10 @@ export class Lanes {
     this.residents.call(lane, 'touch', undefined).catch(() => this.wanted.add(lane));
   }
 
+  epochHere(lane: number): number | undefined {
+    return this.residents.here(lane)?.lease.epoch;
+  }
+
   /** Records that an owner queue is trusted with messages; once PostgreSQL is back, if it is away. False if it cannot be. */
   async trust(lane: number): Promise<boolean> {
     const { database, presence, rabbit } = this.core;

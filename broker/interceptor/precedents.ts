@@ -68,8 +68,8 @@ async function loadNextNumbers(
 ): Promise<Map<string, number>> {
   const nextNumbers = new Map<string, number>();
   const unknown = new Set<string>();
-  for (const { stream } of submissions) {
-    const next = knownNext(stream);
+  for (const { stream, isFirstSight } of submissions) {
+    const next = isFirstSight ? 0 : knownNext(stream);
     if (next === undefined) unknown.add(stream);
     nextNumbers.set(stream, next ?? 0);
   }

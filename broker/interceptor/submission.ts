@@ -7,8 +7,10 @@ import type { Core } from '../core.js';
 /** A batch on its way through an owner queue. */
 export interface Submission extends Batch {
   channelId: number;
-  /** Passes only once the stream has got this far, so that a resend cannot be overtaken. */
-  after: number;
+  /** Passes only once the stream has got this far, so that a resend cannot be overtaken. Absent if no producer numbered it. */
+  after?: number;
+  /** Set by the inlet if the journal cannot have it yet. */
+  isFirstSight?: boolean;
 }
 
 /** The label of a parcel in an owner queue. */
@@ -16,6 +18,8 @@ export interface SubmissionLabel {
   /** Who waits for the verdicts. A parcel with no batches is a probe, and this says whose. */
   gateway: GatewayAddress;
   ticket: number;
+  /** That of the lane's lease, if the same gateway had it when the parcel was made. */
+  epoch?: number;
   /** The registry's, as intake saw it. */
   version: number;
 }
@@ -34,10 +38,11 @@ export interface PublicationLabel {
 }
 
 /** The label of a parcel without messages, which shows that a queue of either kind works, and tells it nothing. */
-export function probeLabel({ presence, view }: Core, ticket = 0): SubmissionLabel & PublicationLabel {
+export function probeLabel({ presence, view }: Core, epoch?: number): SubmissionLabel & PublicationLabel {
   return {
     gateway: presence.self,
-    ticket,
+    ticket: 0,
+    epoch,
     version: 0,
     incarnation: view.state.incarnation,
     confirmedThrough: 0,

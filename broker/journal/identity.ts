@@ -1,4 +1,4 @@
-import { createHash, hash, randomUUID } from 'node:crypto';
+import { createHash, hash, randomBytes } from 'node:crypto';
 
 import type { Header } from '../../sdk/protocol/header.js';
 
@@ -9,10 +9,20 @@ import type { Header } from '../../sdk/protocol/header.js';
 const nameLength = 22;
 const idPattern = /^([\w-]{22})\.(?:(0|[1-9]\d{0,14})|k[\w-]{11})$/;
 
-/** The stream of a message that no producer has numbered. */
+const randomLength = 14;
+/** Asking for a few bytes costs as much as asking for thousands. */
+let randomText = '';
+
+/** The stream of a message that no producer has numbered. It starts with the time, which keeps the journal's index compact. */
 export function loneStream(): string {
-  // Node draws UUIDs from a pool, which is ten times as quick as asking for sixteen bytes.
-  return Buffer.from(randomUUID().replaceAll('-', ''), 'hex').toString('base64url');
+  if (randomText.length < randomLength) randomText = randomBytes(3000).toString('base64url');
+  const random = randomText.slice(0, randomLength);
+  randomText = randomText.slice(randomLength);
+  return (
+    Date.now()
+      .toString(36)
+      .slice(randomLength - nameLength) + random
+  );
 }
 
 export function producerStream(senderId: number, channelId: number, producer: string): string {

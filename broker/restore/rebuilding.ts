@@ -66,7 +66,7 @@ async function requeue(site: Site, publisher: Publisher): Promise<void> {
       const batches = decodeParcel<null, Submission>(parcel).batches.map((batch) => {
         sent.push({ channel: batch.channelId, count: batch.sizes.length });
         // What a stream's first batch follows was decided after the backup, and will not come again.
-        return { ...batch, after: batch.after <= lowest ? 0 : batch.after };
+        return { ...batch, after: (batch.after ?? 0) <= lowest ? 0 : batch.after };
       });
       return publisher.publish(rabbit.topology.ownerQueue(lane), unawaited, batches);
     });
