@@ -21,6 +21,7 @@ import { CreateRestores1798850000003 } from './1798850000003-create-restores.js'
 import { AddFeedOffers1798851000005 } from './1798851000005-add-feed-offers.js';
 import { IndexLists1798852000000 } from './1798852000000-index-lists.js';
 import { KeepSoapReplies1798852000010 } from './1798852000010-keep-soap-replies.js';
+import { KeepTotals1798853000000 } from './1798853000000-keep-totals.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -44,6 +45,7 @@ const migrations = [
   AddFeedOffers1798851000005,
   IndexLists1798852000000,
   KeepSoapReplies1798852000010,
+  KeepTotals1798853000000,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { indexJournal } from '../../broker/overview/search-indexing.js';
+import { BacklogSurvey } from '../../broker/upkeep/backlog-survey.js';
 import type { Servers } from '../../cli/launcher/index.js';
 import { loopback } from '../../cli/launcher/ports.js';
 import { Database } from '../../platform/database.js';
@@ -62,6 +63,7 @@ async function grow(stage: Stage, channels: Range): Promise<void> {
   await populate(stage, channels);
   await addTraffic(stage, channels);
   await indexJournal(database, Infinity);
+  await new BacklogSurvey(database).run();
   const undone = 'SELECT FROM audit_inbox UNION ALL SELECT FROM tracking_runs WHERE NOT is_indexed LIMIT 1';
   while ((await database.query(undone)).length > 0) await pause(100);
   await database.query('VACUUM ANALYZE');

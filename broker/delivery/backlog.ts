@@ -13,32 +13,40 @@ import type { Part } from './non-deliveries.js';
 export const caughtUpThroughSql =
   'greatest(settled_through, CASE WHEN handed_through < first_sequence THEN offered_through END)';
 
-export const unsettledAfter = (through: string, readerId = '$1'): string => `
+/** A reader's entries beyond a sequence, beside all that it has settled (`settled.ranges`). */
+const entriesAfter = (through: string): string => `
   FROM readers,
     LATERAL (SELECT int8multirange(int8range(0, ${through}, '[]')) + coalesce(
       range_agg(int8range((range->>0)::bigint, (range->>1)::bigint, '[]')), '{}') AS ranges
-      FROM json_array_elements(settled_above) AS range) AS settled,
-    LATERAL (SELECT * FROM journal WHERE ${isBeyondSql(through)} ORDER BY sequence) AS journal,
-    unnest(int8multirange(int8range(journal.sequence, journal.sequence + journal.count)) - settled.ranges) AS part
-  WHERE readers.id = ${readerId} AND ${isAddressedToSql}`;
+      FROM json_array_elements(settled_above) AS range OFFSET 0) AS settled,
+    LATERAL (SELECT * FROM journal WHERE ${isBeyondSql(through)} ORDER BY sequence) AS journal`;
+
+const openParts =
+  'unnest(int8multirange(int8range(journal.sequence, journal.sequence + journal.count)) - settled.ranges) AS part';
+
+export const unsettledAfter = (through: string, readerId = '$1'): string =>
+  `${entriesAfter(through)}, ${openParts} WHERE readers.id = ${readerId} AND ${isAddressedToSql}`;
 
 /** The unsettled messages of reader $1: journal entries, each with the ranges of it (`part`) that are open. */
 export const unsettled = unsettledAfter('settled_through');
 /** Those of them that it is behind on. */
 export const awaited = unsettledAfter(caughtUpThroughSql);
 
-const fromMembers = `AND journal.sender_id <> (SELECT id FROM members WHERE key = '${noticeSender}' AND ended_at IS NULL)`;
+/** Whether a row of `journal` is anything but the gateway's notices. */
+export const isFromMemberSql = `journal.sender_id <> (SELECT id FROM members WHERE key = '${noticeSender}' AND ended_at IS NULL)`;
 
 export async function countUnsettled(
   sql: Sql,
   readerId: number,
   notices: 'with notices' | 'without notices',
-  among = unsettled,
+  through = 'settled_through',
 ): Promise<number> {
+  // Nearly all of a long backlog lies beyond whatever is settled, and needs no arithmetic on ranges.
   const rows = await sql.query<{ count: number }>(
-    `SELECT coalesce(sum(upper(part) - lower(part)), 0)::bigint AS count ${among}
-     ${notices === 'with notices' ? '' : fromMembers}`,
-    [readerId],
+    `SELECT coalesce(sum(CASE WHEN journal.sequence >= upper(settled.ranges) THEN journal.count
+       ELSE (SELECT sum(upper(part) - lower(part))::integer FROM ${openParts}) END), 0) AS count
+     ${entriesAfter(through)} WHERE readers.id = $1 AND ${isAddressedToSql} AND ($2 OR ${isFromMemberSql})`,
+    [readerId, notices === 'with notices'],
   );
   return onlyRow(rows).count;
 }
@@ -106,7 +114,7 @@ export async function describeBacklog(sql: Sql, channel: Channel, readerId: numb
     return { messages: 0, oldestAgeSeconds: null, stalled: false, blocking: null };
   const { ageSeconds, failure, range } = oldest;
   return {
-    messages: await countUnsettled(sql, readerId, 'with notices', awaited),
+    messages: await countUnsettled(sql, readerId, 'with notices', caughtUpThroughSql),
     oldestAgeSeconds: Math.max(0, ageSeconds),
     stalled: ageSeconds >= channel.stallAfterSeconds,
     blocking: {

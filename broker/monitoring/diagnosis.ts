@@ -13,10 +13,11 @@ export function finding(
   check: string,
   status: Finding['status'],
   detail: string,
-  all: string[] = [],
+  first: string[] = [],
+  total = first.length,
 ): Finding {
-  const more = all.length > mostParticulars ? [`and ${all.length - mostParticulars} more`] : [];
-  return { check, status, detail, particulars: [...all.slice(0, mostParticulars), ...more] };
+  const more = total > mostParticulars ? [`and ${total - mostParticulars} more`] : [];
+  return { check, status, detail, particulars: [...first.slice(0, mostParticulars), ...more] };
 }
 
 /** Looks for what is wrong with an installation, or would make a fault costly. It changes nothing. */
@@ -25,7 +26,7 @@ export async function diagnose(database: Database, rabbit: Rabbit): Promise<Find
     () => finding('rabbitmq', 'ok', 'It takes messages'),
     (error: unknown) => finding('rabbitmq', 'problem', messageOf(error)),
   );
-  const census = await takeCensus(database);
+  const census = await takeCensus(database, 'stalled backlogs');
   return [
     await examinePostgres(database),
     rabbitmq,
@@ -88,15 +89,15 @@ function examineGateways({ gateways, gatewaysCutOff }: Census): Finding {
   return finding('gateways', gateways > 0 ? 'ok' : 'problem', `Running: ${gateways}`);
 }
 
-function examineStalls({ backlogs }: Census): Finding {
-  const stalled = backlogs.filter(({ isStalled }) => isStalled);
-  if (stalled.length === 0) return finding('stalls', 'ok', 'No subscription is stalled');
+function examineStalls({ backlogs, stalled }: Census): Finding {
+  const total = stalled.channel + stalled.mailbox;
+  if (total === 0) return finding('stalls', 'ok', 'No subscription is stalled');
   // Many members never read their notices.
-  const status = stalled.some(({ kind }) => kind === 'channel') ? 'problem' : 'warning';
-  const particulars = stalled.map(
+  const status = stalled.channel > 0 ? 'problem' : 'warning';
+  const particulars = backlogs.map(
     ({ channel, member, seconds }) => `${channel} to ${member}: ${Math.round(seconds)} s`,
   );
-  return finding('stalls', status, `Stalled subscriptions: ${stalled.length}`, particulars);
+  return finding('stalls', status, `Stalled subscriptions: ${total}`, particulars, total);
 }
 
 async function examineExposure(sql: Sql): Promise<Finding> {

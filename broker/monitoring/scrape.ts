@@ -4,8 +4,6 @@ import { ignore, within } from '../../sdk/protocol/waiting.js';
 import type { Core } from '../core.js';
 import { type Census, takeCensus } from './census.js';
 
-/** Bounds the number of series, however many subscriptions there are. */
-const backlogsNamed = 100;
 /** Well within the 10 s that Prometheus waits. */
 const patienceMs = 4000;
 
@@ -21,7 +19,7 @@ export async function readMetrics({
   const answerOf = <Answer>(work: Promise<Answer>): Promise<Answer | undefined> =>
     within(patienceMs, work.catch(ignore), ignore);
   const [census, takesMessages] = await Promise.all([
-    presence.isFresh ? answerOf(takeCensus(database)) : undefined,
+    presence.isFresh ? answerOf(takeCensus(database, 'any backlogs')) : undefined,
     answerOf(rabbit.check().then(() => true)),
   ]);
   const state = new Registry();
@@ -39,16 +37,14 @@ function addCensus(state: Registry, census: Census): void {
     'channel',
     'member',
   ]);
-  for (const { channel, member, seconds } of census.backlogs.slice(0, backlogsNamed))
-    ages.set({ channel, member }, seconds);
+  for (const { channel, member, seconds } of census.backlogs) ages.set({ channel, member }, seconds);
   const stalls = gauge(
     state,
     'stalled_subscriptions',
     "Backlogs older than their channel's stallAfterSeconds",
     ['kind'],
   );
-  for (const kind of ['channel', 'mailbox']) stalls.set({ kind }, 0);
-  for (const { kind, isStalled } of census.backlogs) if (isStalled) stalls.inc({ kind });
+  for (const [kind, count] of Object.entries(census.stalled)) stalls.set({ kind }, count);
   gauge(state, 'held_messages', "Messages that await an owner's decision").set(census.held);
   gauge(state, 'dead_letters', 'Dead letters that await a redrive or a discard').set(census.deadLetters);
   gauge(state, 'lost_deliveries', 'Deliveries reported as lost in the last 24 hours').set(census.lostLately);

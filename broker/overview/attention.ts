@@ -1,52 +1,44 @@
 import { onlyRow, type Sql } from '../../platform/database.js';
 import type { Caller } from '../../platform/http/route.js';
 import { type Attention, type Concerns, overviewLimits } from '../../sdk/protocol/api/overview.js';
-import { noticeSender } from '../../sdk/protocol/notices.js';
 import type { Core } from '../core.js';
-import { oldestPerReaderSql } from '../upkeep/reminders.js';
-import { overseesReaderSql, scopeOf } from './scope.js';
+import { backlogsSource } from '../upkeep/backlog-survey.js';
+import { scopeOf } from './scope.js';
 
-const subscription = 'channels.name AS channel, readers.member_id';
-const withReader = `JOIN readers ON readers.id = reader_id AND readers.ended_at IS NULL
-  JOIN channels ON channels.id = readers.channel_id`;
+/** Up to so many readers are looked up one by one. For more, it is quicker to go through all that waits. */
+const fewReaders = 200;
+
 const isOneOf = (channels: string): string =>
   `($1::integer IS NULL OR channel_id = ANY (ARRAY(SELECT id FROM channels WHERE ${channels})))`;
 
-/** Most members leave the gateway's notices unread, so a mailbox counts only if other mail is near its front. */
-const backlogs = `
-  SELECT ${subscription}, NULL::bigint AS count, oldest.recorded_at AS since FROM ${oldestPerReaderSql}
-    AND ${overseesReaderSql('readers.id')} AND (channels.kind = 'ordinary' OR EXISTS (
-      SELECT FROM (SELECT sender_id FROM journal WHERE channel_id = channels.id AND sequence > settled_through
-        ORDER BY sequence LIMIT 100) AS mail
-      WHERE sender_id <> (SELECT id FROM members WHERE key = '${noticeSender}' AND ended_at IS NULL)))`;
+const ofOverseenReaders = (rows: string): string => `
+  SELECT NULL::integer AS channel_id, reader_id, count, since FROM (${rows}) AS waiting
+  WHERE ($2::integer[] IS NULL OR reader_id = ANY ($2)) AND ($1::integer IS NULL OR EXISTS (
+    SELECT FROM readers WHERE id = reader_id AND (member_id = $1 OR ${isOneOf('owner_id = $1')}) OFFSET 0))`;
 
-/** Each selects `channel`, `member_id`, `count` and `since`. */
+/** Each selects `channel_id` or `reader_id`, with `count` and `since`. */
 const queries = {
   held: `
-    SELECT name AS channel, NULL::integer AS member_id, count, since FROM channels JOIN (
-      SELECT channel_id AS id, count(*), to_timestamp(min(sent_at) / 1000.0) AS since FROM pending
-      WHERE due_at IS NULL AND NOT approved AND ${isOneOf('owner_id = $1 OR deputy_ids @> to_jsonb($1)')}
-      GROUP BY 1) AS held USING (id)`,
-  deadLetters: `
-    SELECT ${subscription}, count, since FROM (
-      SELECT reader_id, count(*), min(ended_at) AS since FROM non_deliveries
-      WHERE status = 'dead-lettered' AND ${overseesReaderSql('reader_id')} GROUP BY 1) AS dead ${withReader}`,
+    SELECT channel_id, NULL::integer AS reader_id, count(*), to_timestamp(min(sent_at) / 1000.0) AS since FROM pending
+    WHERE due_at IS NULL AND NOT approved AND ${isOneOf('owner_id = $1 OR deputy_ids @> to_jsonb($1)')} GROUP BY 1`,
+  deadLetters: ofOverseenReaders(
+    `SELECT reader_id, count(*), min(ended_at) AS since FROM non_deliveries WHERE status = 'dead-lettered' GROUP BY 1`,
+  ),
   routerDeadLetters: `
-    SELECT name AS channel, NULL::integer AS member_id, count, since FROM channels JOIN (
-      SELECT channel_id AS id, count(*), min(at) AS since FROM router_dead_letters
-      WHERE ${isOneOf('owner_id = $1')} GROUP BY 1) AS dead USING (id)
-    WHERE ended_at IS NULL`,
-  backlogs,
-  stalled: `${backlogs} AND oldest.recorded_at <= now() - stall_after_seconds * interval '1 s'`,
-  failingWebhooks: `
-    SELECT ${subscription}, NULL::bigint AS count, failing_since AS since FROM webhooks ${withReader}
-    WHERE webhooks.failures > 0 AND ${overseesReaderSql('reader_id')}`,
+    SELECT * FROM (
+      SELECT channel_id, NULL::integer AS reader_id, count(*), min(at) AS since FROM router_dead_letters
+      WHERE ${isOneOf('owner_id = $1')} GROUP BY 1) AS dead
+    WHERE NOT EXISTS (SELECT FROM channels WHERE id = channel_id AND ended_at IS NOT NULL)`,
+  failingWebhooks: ofOverseenReaders(
+    `SELECT reader_id, NULL::bigint AS count, failing_since AS since FROM webhooks JOIN readers ON id = reader_id
+     WHERE webhooks.failures > 0 AND ended_at IS NULL`,
+  ),
 };
 
 /** What waits for a person, as far as the caller may know of it. */
 export async function readAttention(core: Core, caller: Caller): Promise<Attention> {
   const { database } = core;
-  const load = (kind: keyof typeof queries): Promise<Concerns> => concernsOf(database, queries[kind], caller);
+  const scope = scopeOf(caller);
   const { at, requests } = onlyRow(
     await database.query<{ at: Date; requests: number }>(
       `SELECT now() AS at, count(*) AS requests FROM requests WHERE status = 'pending'
@@ -54,21 +46,34 @@ export async function readAttention(core: Core, caller: Caller): Promise<Attenti
       [caller.id, caller.isAdministrator && !caller.isAuditor],
     ),
   );
+  const readerIds = scope === null ? null : await readersIfFew(database, scope);
+  const backlogs = `SELECT channel_id, reader_id, NULL::bigint AS count, since FROM ${await backlogsSource(database)}
+    WHERE is_notable AND ($1::integer IS NULL OR member_id = $1 OR owner_id = $1)`;
   // One after another, so that an open console takes one connection from the message path and not six.
   return {
     at: at.toISOString(),
-    held: await load('held'),
-    deadLetters: await load('deadLetters'),
-    routerDeadLetters: await load('routerDeadLetters'),
-    backlogs: await load('backlogs'),
-    stalled: await load('stalled'),
-    failingWebhooks: await load('failingWebhooks'),
+    held: await concernsOf(database, queries.held, [scope]),
+    deadLetters: await concernsOf(database, queries.deadLetters, [scope, readerIds]),
+    routerDeadLetters: await concernsOf(database, queries.routerDeadLetters, [scope]),
+    backlogs: await concernsOf(database, backlogs, [scope]),
+    stalled: await concernsOf(database, `${backlogs} AND is_stalled`, [scope]),
+    failingWebhooks: await concernsOf(database, queries.failingWebhooks, [scope, readerIds]),
     lapses: lapsesOf(core, caller),
     requests,
   };
 }
 
-async function concernsOf(sql: Sql, query: string, caller: Caller): Promise<Concerns> {
+/** A member's own readers and those of its channels, or null if there are many. */
+async function readersIfFew(sql: Sql, memberId: number): Promise<number[] | null> {
+  const rows = await sql.query<{ id: number }>(
+    `SELECT reader_id AS id FROM subscriptions WHERE member_id = $1 AND reader_id IS NOT NULL
+     UNION ALL SELECT id FROM readers WHERE ${isOneOf('owner_id = $1')} LIMIT ${fewReaders + 1}`,
+    [memberId],
+  );
+  return rows.length > fewReaders ? null : rows.map(({ id }) => id);
+}
+
+async function concernsOf(sql: Sql, query: string, values: unknown[]): Promise<Concerns> {
   const rows = await sql.query<{
     channel: string;
     member: string | null;
@@ -76,10 +81,14 @@ async function concernsOf(sql: Sql, query: string, caller: Caller): Promise<Conc
     since: Date | null;
     total: number;
   }>(
-    `SELECT channel, (SELECT name FROM members WHERE id = member_id) AS member, count, since,
-       (sum(coalesce(count, 1)) OVER ())::bigint AS total
-     FROM (${query}) AS concern ORDER BY since, channel, member_id LIMIT ${overviewLimits.concerns}`,
-    [scopeOf(caller)],
+    `WITH concerns AS (${query})
+     SELECT (SELECT name FROM channels WHERE id = coalesce(oldest.channel_id, readers.channel_id)) AS channel,
+       (SELECT name FROM members WHERE id = member_id) AS member, count, since,
+       (SELECT sum(coalesce(count, 1))::bigint FROM concerns) AS total
+     FROM (SELECT * FROM concerns ORDER BY since, channel_id, reader_id LIMIT ${overviewLimits.concerns}) AS oldest
+       LEFT JOIN readers ON id = reader_id
+     ORDER BY since, channel, member`,
+    values,
   );
   const items = rows.map(({ channel, member, count, since }) => {
     return { channel, member: member ?? undefined, count: count ?? undefined, since: since?.toISOString() };

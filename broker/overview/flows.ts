@@ -1,4 +1,5 @@
-import type { Channel } from '../../admin-service/registry/entities.js';
+import type { Channel, Subscription } from '../../admin-service/registry/entities.js';
+import type { RegistryView } from '../../admin-service/registry/view.js';
 import type { Caller } from '../../platform/http/route.js';
 import { loadPage } from '../../platform/paging.js';
 import type { Page } from '../../sdk/protocol/api/common.js';
@@ -33,20 +34,48 @@ export function listFlows(core: Core, caller: Caller, query: FlowQuery): Promise
   );
 }
 
+/** Members' ids, in order. */
+type Roles = Record<'senders' | 'readers', ReadonlySet<number>>;
+
+function rolesIn(subscriptions: Subscription[]): Roles {
+  const sorted = subscriptions.sort((one, other) => one.memberId - other.memberId);
+  const idsUnless = (only: 'read' | 'write'): Set<number> =>
+    new Set(sorted.filter(({ right }) => right !== only).map(({ memberId }) => memberId));
+  return { senders: idsUnless('read'), readers: idsUnless('write') };
+}
+
+/** By a channel's list of readers, which the view replaces whenever any of its subscriptions changes. */
+const knownRoles = new WeakMap<object, Roles>();
+
+function allRolesOn(view: RegistryView, channelId: number): Roles {
+  const key = view.readersOf(channelId);
+  const roles = knownRoles.get(key) ?? rolesIn(view.subscriptionsOf(channelId));
+  knownRoles.set(key, roles);
+  return roles;
+}
+
 /** A subscriber learns only of itself and the owner. The member asked about comes first, so that it is never cut off. */
 function present({ chains, view }: Core, channel: Channel, caller: Caller, firstId: number | null): Flow {
   const { id, name, ownerId, collecting } = channel;
   const isOverseen = caller.isAdministrator || ownerId === caller.id;
-  const known = view.subscriptionsOf(id).filter(({ memberId }) => isOverseen || memberId === caller.id);
-  const idsUnless = (only: 'read' | 'write'): number[] =>
-    known.filter(({ right }) => right !== only).map(({ memberId }) => memberId);
-  const parties = (ids: number[]): Parties => {
-    ids.sort((one, other) => Number(other === firstId) - Number(one === firstId) || one - other);
-    const members = ids.slice(0, overviewLimits.parties).map((memberId) => view.member(memberId).name);
-    return { total: ids.length, members };
+  const own = view.subscription(id, caller.id);
+  const known = isOverseen ? allRolesOn(view, id) : rolesIn(own ? [own] : []);
+  const parties = (ids: ReadonlySet<number>, alsoId?: number): Parties => {
+    const added = alsoId === undefined || ids.has(alsoId) ? [] : [alsoId];
+    const named = new Set(
+      firstId !== null && (ids.has(firstId) || firstId === alsoId) ? [firstId, ...added] : added,
+    );
+    for (const memberId of ids) {
+      if (named.size === overviewLimits.parties) break;
+      named.add(memberId);
+    }
+    return {
+      total: ids.size + added.length,
+      members: [...named].map((memberId) => view.member(memberId).name),
+    };
   };
-  const senders = parties([...new Set([...idsUnless('read'), ...(collecting ? [] : [ownerId])])]);
-  const readers = parties(idsUnless('write'));
+  const senders = parties(known.senders, collecting ? undefined : ownerId);
+  const readers = parties(known.readers);
   const links = isOverseen ? view.extensionsOn(id).map((enabled) => chains.link(enabled.id)) : [];
   const copies = links.flatMap(({ extension, flows, sources }) => [
     ...sources.map((source) => ({ from: source.name, to: name, extension: extension.name })),

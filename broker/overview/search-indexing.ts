@@ -1,12 +1,14 @@
 /*
  * An index on the journal's headers would cost every send. So a chore follows at a distance, and notes which
  * channels, senders, types and correlation ids each stretch has. A search reads what it has not reached in full.
+ * It adds up each stretch's verdicts too, for the rates.
  */
 import type { Database, Sql } from '../../platform/database.js';
 import { KiB } from '../../sdk/protocol/limits.js';
 import { idempotencyKeyDays } from '../interceptor/precedents.js';
 import { disorderMs } from './journal-time.js';
 import { indexedThroughSql } from './search-index.js';
+import { verdictsSql } from './verdicts.js';
 
 interface Stretch {
   first: number;
@@ -49,14 +51,21 @@ async function extend(sql: Sql): Promise<boolean> {
        < now() - ${settlingTime}
      RETURNING first, last`,
   );
-  if (stretch) await noteTerms(sql, stretch);
-  return stretch !== undefined;
+  if (!stretch) return false;
+  await noteTerms(sql, stretch);
+  await sql.query(
+    `UPDATE journal_stretches SET verdicts = (
+       SELECT coalesce(jsonb_agg(steps), '[]') FROM (${verdictsSql('position BETWEEN $1 AND $2')}) AS steps)
+     WHERE first = $1`,
+    [stretch.first, stretch.last],
+  );
+  return true;
 }
 
 /** Indexes an old stretch anew, so that the index forgets what the journal has. */
 async function review(sql: Sql): Promise<boolean> {
   const [stretch] = await sql.query<Stretch>(
-    `UPDATE journal_stretches SET review_at = ${nextReview}
+    `UPDATE journal_stretches SET review_at = ${nextReview}, verdicts = NULL
      WHERE first = (SELECT first FROM journal_stretches WHERE review_at <= now() ORDER BY review_at LIMIT 1)
      RETURNING first, last`,
   );
@@ -70,14 +79,22 @@ async function review(sql: Sql): Promise<boolean> {
   return true;
 }
 
+/** An entry may have a thousand headers, so they are parsed only if their text shows that there is something to find. */
 async function noteTerms(sql: Sql, { first, last }: Stretch): Promise<void> {
   await sql.query(
-    `INSERT INTO journal_terms
-     SELECT DISTINCT hashtextextended(term, 0), $1::bigint, of_channel, of_sender
-     FROM journal, json_array_elements(headers) AS header,
-       LATERAL (VALUES ('channel ' || channel_id, 0, 0), ('sender ' || sender_id, 0, 0), ('type ' || (header->>'type'), 0, 0),
-         ('correlation ' || (header->>'correlationId'), channel_id, sender_id)) AS terms (term, of_channel, of_sender)
-     WHERE position BETWEEN $1 AND $2 AND term IS NOT NULL`,
+    `WITH entries AS (SELECT channel_id, sender_id, headers FROM journal WHERE position BETWEEN $1 AND $2),
+     parties AS (SELECT DISTINCT channel_id, sender_id FROM entries),
+     labels AS (
+       SELECT DISTINCT channel_id, sender_id, type, "correlationId"
+       FROM entries, json_to_recordset(headers) AS (type text, "correlationId" text)
+       WHERE headers::text LIKE ANY (ARRAY['%"type"%', '%"correlationId"%']))
+     INSERT INTO journal_terms
+     SELECT DISTINCT hashtextextended(term, 0), $1::bigint, of_channel, of_sender FROM (
+       SELECT 'channel ' || channel_id, 0, 0 FROM parties
+       UNION ALL SELECT 'sender ' || sender_id, 0, 0 FROM parties
+       UNION ALL SELECT 'type ' || type, 0, 0 FROM labels
+       UNION ALL SELECT 'correlation ' || "correlationId", channel_id, sender_id FROM labels
+     ) AS terms (term, of_channel, of_sender) WHERE term IS NOT NULL`,
     [first, last],
   );
 }

@@ -4,7 +4,7 @@ import type { Core } from '../core.js';
 import { idempotencyKeyDays } from '../interceptor/precedents.js';
 import { lapseOf } from './causes.js';
 import type { Coordinator } from './coordinator.js';
-import { hasAllVotesSql, loadTransaction } from './log.js';
+import { loadTransaction } from './log.js';
 
 /** Takes up every step of a transaction that a member or a gateway has left undone. */
 export function transactionChores(
@@ -26,8 +26,9 @@ export function transactionChores(
   }
 
   async function decideAbandoned(): Promise<void> {
-    const lastVote = '(SELECT max(voted_at) FROM transaction_participants WHERE transaction_id = id)';
-    const ids = await undecided(`${hasAllVotesSql} AND ${lastVote} < now() - interval '2 s'`, 8);
+    const isAbandoned = `SELECT bool_and(vote IS NOT NULL) AND max(voted_at) < now() - interval '2 s'
+      FROM transaction_participants WHERE transaction_id = id`;
+    const ids = await undecided(isAbandoned, 8);
     const results = await Promise.allSettled(
       ids.map(async (id) => decider.decide(await loadTransaction(database, id))),
     );

@@ -59,8 +59,6 @@ const columns = `id, position, initiator_id AS "initiatorId", allows_held AS "al
 const hasParticipant = (condition: string): string =>
   `EXISTS (SELECT FROM transaction_participants WHERE transaction_id = transactions.id AND ${condition})`;
 
-export const hasAllVotesSql = `NOT ${hasParticipant('vote IS NULL')}`;
-
 export async function insertTransaction(
   sql: Sql,
   terms: { initiatorId: number; memberIds: number[]; allowsHeld: boolean; timeoutSeconds: number },

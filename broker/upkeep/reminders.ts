@@ -1,15 +1,30 @@
 import { filteringOf } from '../../admin-service/registry/filters.js';
 import { moderatorsOf } from '../../admin-service/registry/rights.js';
+import { onlyRow } from '../../platform/database.js';
 import type { Core } from '../core.js';
-import { caughtUpThroughSql, describeBacklog } from '../delivery/backlog.js';
-import { isAddressedToSql } from '../delivery/entitlement.js';
+import { describeBacklog } from '../delivery/backlog.js';
 import { addresseeOf } from '../delivery/non-deliveries.js';
 import { awaitScreening } from '../delivery/screening.js';
-import { isBeyondSql } from '../journal/lookup.js';
 import { postNotices } from '../journal/notices.js';
 
 /** Reminds owners and deputies of messages that have been held for long, and again after each further such time. */
-export async function remindOfHeld({ database }: Core): Promise<void> {
+export function heldReminding(core: Core): () => Promise<void> {
+  let seenVersion: number | undefined;
+  let restUntil = 0;
+  return async () => {
+    const { version } = core.view.state;
+    if (version === seenVersion && performance.now() < restUntil) return;
+    await remindOfHeld(core);
+    // This goes through all that is held, so it lets a reminder be late by a thousandth of its time.
+    const rows = await core.database.query<{ restMs: number }>(
+      'SELECT least(min(remind_after_seconds), 60000) AS "restMs" FROM channels WHERE ended_at IS NULL',
+    );
+    restUntil = performance.now() + onlyRow(rows).restMs;
+    seenVersion = version;
+  };
+}
+
+async function remindOfHeld({ database }: Core): Promise<void> {
   await database.transaction(async (sql) => {
     const channels = await sql.query<{
       ownerId: number;
@@ -40,21 +55,13 @@ export async function remindOfHeld({ database }: Core): Promise<void> {
   });
 }
 
-/** Joins `readers` and `channels` to `oldest`, the time at which each reader's oldest unsettled message was published. */
-export const oldestPerReaderSql = `
-  readers JOIN channel_heads AS head USING (channel_id) JOIN channels ON channels.id = channel_id,
-  LATERAL (SELECT recorded_at FROM journal WHERE ${isBeyondSql(caughtUpThroughSql)}
-    AND ${isAddressedToSql} ORDER BY sequence LIMIT 1) AS oldest
-  WHERE readers.ended_at IS NULL AND head.last_sequence > settled_through`;
-
 /**
  * Tells subscriber and owner of a backlog that has stood for too long, whatever the cause, and again after each
- * further such time. A notice about a stalled mailbox would only join it, so those show in metrics and status alone.
+ * further such time. It goes by the survey of backlogs, which must have run since the last call.
  */
 export async function reportStalls({ database, log, view }: Core): Promise<void> {
   const candidates = await database.query<{ id: number }>(
-    `SELECT readers.id FROM ${oldestPerReaderSql} AND channels.kind = 'ordinary'
-       AND greatest(stall_noticed_at, oldest.recorded_at) < now() - stall_after_seconds * interval '1 s'`,
+    'SELECT reader_id AS id FROM backlogs WHERE notice_at < now()',
   );
   for (const { id } of candidates) {
     const reader = view.reader(id);

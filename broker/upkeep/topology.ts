@@ -1,3 +1,4 @@
+import { onlyRow } from '../../platform/database.js';
 import type { Queue } from '../amqp/topology.js';
 import type { Core } from '../core.js';
 import type { Lanes } from '../interceptor/lanes.js';
@@ -5,21 +6,38 @@ import { forgetQueue } from '../journal/proven-queues.js';
 
 /** A gateway with a stale view may declare a queue again just after its deletion, so deletion is repeated this long. */
 const settlingTime = `interval '1 minute'`;
+const inspectedPerRun = 100;
 
-/** Declares the owner queues of lanes that are not running, and starts those that turn out to hold parcels. */
-export async function inspectOwnerQueues(
+/**
+ * Declares the owner queues of lanes that are not running, and starts those that turn out to hold parcels. It is a
+ * gateway's end that leaves any behind, so all are inspected when the gateways have changed, and otherwise some in turn.
+ */
+export function ownerQueueInspection(
   { database, rabbit }: Core,
   lanes: Lanes,
-  signal: AbortSignal,
-): Promise<void> {
-  const idle = await database.query<{ lane: number }>(
-    `SELECT DISTINCT lane FROM channel_heads WHERE NOT dismantled
-     EXCEPT SELECT key FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL`,
-  );
-  for (const { lane } of idle) {
-    if (signal.aborted) return;
-    if ((await rabbit.declare(rabbit.topology.ownerQueue(lane))) > 0) lanes.ensure(lane);
-  }
+): (signal: AbortSignal) => Promise<void> {
+  let seenGateways: string | null | undefined;
+  let lastLane: number | undefined;
+  return async (signal) => {
+    // The dead count too, since one may have come and gone between two runs.
+    const { gateways } = onlyRow(
+      await database.query<{ gateways: string | null }>(
+        `SELECT string_agg(id || (id IN (SELECT id FROM live_gateways)), ' ' ORDER BY id) AS gateways FROM gateways`,
+      ),
+    );
+    const idle = await database.query<{ lane: number }>(
+      `SELECT lane FROM (SELECT lane FROM channel_heads WHERE NOT dismantled
+         EXCEPT SELECT key FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL) AS idle
+       ORDER BY lane <= $1, lane LIMIT $2`,
+      [lastLane, gateways === seenGateways ? inspectedPerRun : null],
+    );
+    for (const { lane } of idle) {
+      if (signal.aborted) return;
+      lastLane = lane;
+      if ((await rabbit.declare(rabbit.topology.ownerQueue(lane))) > 0) lanes.ensure(lane);
+    }
+    seenGateways = gateways;
+  };
 }
 
 /** Deletes the queues and exchanges of what the registry has ended. Those of the living are declared on use. */

@@ -1,5 +1,8 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { backlogsSource, BacklogSurvey } from '../../broker/upkeep/backlog-survey.js';
+import { Database, type Sql } from '../../platform/database.js';
 import type { Gateway } from '../../sdk/index.js';
+import { noticeSender } from '../../sdk/protocol/notices.js';
 import { HttpClient } from '../http/client.js';
 import { password, useSystem } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
@@ -128,6 +131,61 @@ test('attention is for the owner, the subscriber and administrators, as is a tim
     });
 });
 
+describe('the survey of backlogs', () => {
+  const surveyed = async (sql: Sql, channel: string) => {
+    const rows = await sql.query<{ is_stalled: boolean; is_notable: boolean }>(
+      `SELECT * FROM ${await backlogsSource(sql)} JOIN channels ON id = channel_id WHERE name = $1`,
+      [channel],
+    );
+    return rows.map((row) => (row.is_stalled ? 'stalled' : row.is_notable ? 'waiting' : 'notices'));
+  };
+  let database: Database;
+  let survey: BacklogSurvey;
+  const surveyAgain = (channel: string) => survey.run().then(() => surveyed(database, channel));
+  beforeAll(() => {
+    database = new Database(system.environment.QUAYSIDE_DATABASE_URL, 1);
+    survey = new BacklogSurvey(database);
+  });
+  afterAll(() => database.close());
+
+  test('follows new messages, a changed stall time and the end of a subscription', async () => {
+    await open('surveyed');
+    expect(await surveyAgain('surveyed')).toEqual([]);
+    await sender.send('surveyed', 'x');
+    await system.query(
+      `UPDATE journal SET recorded_at = recorded_at - interval '5 s' FROM channels WHERE id = channel_id AND name = 'surveyed'`,
+    );
+    expect(await surveyAgain('surveyed')).toEqual(['waiting']);
+    await owner.channels.update('surveyed', { stallAfterSeconds: 4 });
+    expect(await surveyAgain('surveyed')).toEqual(['stalled']);
+    await owner.subscriptions.remove('surveyed', reader.member, { force: true });
+    expect(await surveyAgain('surveyed')).toEqual([]);
+  });
+
+  test("notices a member's mail behind the gateway's notices", async () => {
+    const addressee = await system.member('addressee');
+    const { member } = addressee;
+    await addressee.channels.create({ name: 'announced', allowUnread: true });
+    await addressee.subscriptions.set('announced', sender.member, { right: 'write' });
+    expect(await sender.send('announced', 'x')).toMatchObject({ status: 'held' });
+    await eventually(async () => expect(await surveyAgain(`@${member}`)).toEqual(['notices']));
+    await sender.send({ member }, 'x');
+    expect(await surveyAgain(`@${member}`)).toEqual(['waiting']);
+  });
+
+  test('is passed over once it is old', async () => {
+    await open('unsurveyed');
+    await sender.send('unsurveyed', 'x');
+    await database.transaction(async (sql) => {
+      await sql.query("UPDATE backlog_survey SET at = now() - interval '6 s'");
+      await sql.query("DELETE FROM backlogs USING channels WHERE id = channel_id AND name = 'unsurveyed'");
+      expect(await surveyed(sql, 'unsurveyed')).toEqual(['waiting']);
+      await sql.query('UPDATE backlog_survey SET at = now()');
+      expect(await surveyed(sql, 'unsurveyed')).toEqual([]);
+    });
+  });
+});
+
 test("rates count the verdicts on one's own messages and channels", async () => {
   const counted = await system.member('counted');
   await counted.channels.create({ name: 'counted', allowUnread: true });
@@ -161,6 +219,11 @@ test('flows tell a subscriber only of itself and the owner', async () => {
   ]);
   expect(await flows(reader, `&member=${sender.member}`)).toEqual([]);
   expect(await flows(stranger)).toEqual([]);
+
+  await owner.subscriptions.set('drawn', stranger.member, { right: 'write' });
+  const [grown] = await flows(system.admin, `&member=${stranger.member}`);
+  expect(grown.senders).toEqual({ total: 3, members: [stranger.member, owner.member, sender.member] });
+  await owner.subscriptions.remove('drawn', stranger.member);
 
   const composed = async (caller: Gateway) => (await get(caller, '/v1/channels?extension=composition')).items;
   expect(await composed(owner)).toMatchObject([{ name: 'drawn' }]);
@@ -220,6 +283,23 @@ describe('the index for searches', () => {
 
     expect(await searchAll()).toEqual(before);
     expect(await found(reader, 'correlationId=in+indexed')).toHaveLength(3);
+  });
+
+  test('gives the same rates as the journal itself, also where a stretch lacks its sums', async () => {
+    const published = async () => {
+      const { steps } = await get(system.admin, '/v1/overview/rates?seconds=3600');
+      return steps.reduce((sum: number, step: { published: number }) => sum + step.published, 0);
+    };
+    const [{ sum }] =
+      await system.query(`SELECT sum(count)::integer FROM journal JOIN members ON id = sender_id
+      WHERE status = 'published' AND key <> '${noticeSender}' AND recorded_at > now() - interval '1 hour'`);
+    expect(await count("journal_stretches WHERE verdicts <> '[]'")).toBeGreaterThan(0);
+    expect(await published()).toBe(sum);
+
+    await system.query(
+      'UPDATE journal_stretches SET verdicts = NULL WHERE first = (SELECT max(first) FROM journal_stretches)',
+    );
+    expect(await published()).toBe(sum);
   });
 
   test('spares a search the stretches that it has no term for', async () => {
