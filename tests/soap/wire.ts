@@ -2,6 +2,7 @@ import { parseStringPromise, processors } from 'xml2js';
 
 export const soap11 = 'http://schemas.xmlsoap.org/soap/envelope/';
 export const soap12 = 'http://www.w3.org/2003/05/soap-envelope';
+export const type12 = 'application/soap+xml';
 const xop = 'http://www.w3.org/2004/08/xop/include';
 
 export function envelope(body: string, header = '', { soap = soap11, declarations = '' } = {}) {
