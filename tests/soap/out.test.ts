@@ -1,3 +1,4 @@
+import { MIMEType } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { basic, wsrm } from '../../bench/sequence-source.js';
 import { collect, numerals } from '../faults/scene.js';
@@ -51,6 +52,57 @@ test.concurrent('a fault, or an answer that is not SOAP, is no acknowledgement',
     ['failed', 'The service answered with a Receiver fault: Try later'],
     ['acknowledged', null],
   ]);
+});
+
+test.concurrent('a response with a mandatory header that is not understood is no reply', async () => {
+  const wsse = 'http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd';
+  const blocks = [
+    '<Unit xmlns="urn:c" s:mustUnderstand="1">cents</Unit>',
+    `<Security xmlns="${wsse}" s:mustUnderstand="1"><EncryptedKey/></Security>`,
+    `<Security xmlns="${wsse}" s:mustUnderstand="1"/><Unit xmlns="urn:c">cents</Unit>`,
+  ];
+  const { owner, channel } = await hooked(
+    (call, index) => answer(call, 200, xml, envelope('<Fee>1200</Fee>', blocks[index])),
+    { format: 'soap' },
+  );
+  await expect(owner.request(channel, inspect('17'))).rejects.toThrow('not understood: {urn:c}Unit');
+  await expect(owner.request(channel, inspect('17'))).rejects.toThrow('not EncryptedKey');
+  expect((await owner.request(channel, inspect('17'))).text()).toContain('1200');
+});
+
+test.concurrent('an MTOM package of SOAP 1.2 has the action in the type of its envelope', async () => {
+  const { owner, channel, endpoint } = await hooked(undefined, { format: 'soap', soap: { version: '1.2' } });
+  await owner.send(channel, inspect('17'), {
+    type: 'urn:inspect',
+    attachments: [{ name: 'plan', data: 'exits' }],
+  });
+  const { headers, body } = await endpoint.call(1);
+  const { params } = new MIMEType(headers['content-type']);
+  const root = new MIMEType(/Content-Type: (.*)/.exec(body.toString())![1]);
+  const type = 'application/soap+xml; action="urn:inspect"';
+  expect([params.get('start-info'), root.params.get('type'), params.get('action')]).toEqual([
+    type,
+    type,
+    'urn:inspect',
+  ]);
+});
+
+test.concurrent('closing a sequence acknowledges its replies as final', async () => {
+  const named = (id: string, name: string, more = '') =>
+    `<r:${name}><r:Identifier>${id}</r:Identifier>${more}</r:${name}>`;
+  const script = [
+    envelope(named('s', 'CreateSequenceResponse')),
+    envelope('<Done/>', named('replies', 'Sequence', '<r:MessageNumber>1</r:MessageNumber>')),
+  ];
+  const { owner, reader, channel, endpoint } = await hooked(
+    (call, index) => (script[index] ? answer(call, 200, xml, script[index]) : answer(call, 202)),
+    { format: 'soap', soap: { reliable: true } },
+  );
+  await Promise.all(['answered', 'unanswered'].map((text) => owner.send(channel, text)));
+  await endpoint.call(5);
+  await reader.webhooks.remove(channel);
+  expect(endpoint.texts[2]).toContain('Upper="1"/></wsrm:SequenceAcknowledgement>');
+  expect(endpoint.texts[4]).toMatch(/Upper="1"\/><wsrm:Final\/>.*<wsrm:CloseSequence/);
 });
 
 test.concurrent("a requester sees neither the member's password nor a fault about it", async () => {

@@ -18,6 +18,8 @@ import type { DoorServices } from '../services.js';
 import type { Exchange, SoapAnswer } from './exchange.js';
 import type { OutgoingPart } from './mtom.js';
 
+export const faultAction = `${addressingNamespace}/soap/fault`;
+
 export function receiptFor(sent: Sent): SoapAnswer {
   const numbers =
     sent.status === 'published' &&
@@ -31,7 +33,7 @@ export function receiptFor(sent: Sent): SoapAnswer {
 export function faultAnswer(version: SoapVersion, fault: SoapFault): SoapAnswer {
   return {
     status: statusOfFault(version, fault),
-    action: fault.terms.action ?? `${addressingNamespace}/soap/fault`,
+    action: fault.terms.action ?? faultAction,
     body: writeFault(version, fault),
   };
 }

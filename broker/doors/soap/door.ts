@@ -1,19 +1,17 @@
 import type { Request, Response } from 'express';
-import { addressingFault, isAddressing, readAddressing } from '../../../extensions/soap/addressing.js';
-import type { HeaderBlock } from '../../../extensions/soap/envelope.js';
-import { SoapFault } from '../../../extensions/soap/fault.js';
-import { type Markup, xml } from '../../../extensions/soap/markup.js';
-import { envelopeNamespaces } from '../../../extensions/soap/names.js';
+import { readAddressing } from '../../../extensions/soap/addressing.js';
 import { readEnvelope } from '../../../extensions/soap/reading.js';
-import { checkSecurity, isSecurity, isUnderstoodSecurity } from '../../../extensions/soap/security.js';
+import { checkSecurity, isSecurity } from '../../../extensions/soap/security.js';
 import { makeCall, submitLabelled } from '../http/calling.js';
 import type { Store } from '../http/message-input.js';
 import { withUploads } from '../http/submitting.js';
 import type { DoorServices } from '../services.js';
+import { checkAction, expectationOf } from './addressing.js';
 import { admit, checkStillAdmitted } from './admission.js';
 import { receiptFor, replyAnswer } from './answers.js';
 import type { Exchange, SoapAnswer, SoapProtocol } from './exchange.js';
 import { requestOnce } from './kept/keyed-request.js';
+import { foreignBlocks, refuseMandatory } from './mandatory.js';
 import { type Arrival, messageOf } from './message.js';
 import { SoapResponse } from './response.js';
 
@@ -60,10 +58,18 @@ export class SoapDoor {
     });
     const envelope = await readEnvelope(services.workshop, bytes, root.contentType);
     response.version = envelope.version;
-    const addressing = (response.addressing = readAddressing(envelope));
-    const foreign = envelope.headers.filter((block) => !this.understands(block));
-    refuseMandatory(foreign);
+    const foreign = foreignBlocks(envelope, (block) =>
+      this.protocols.some((protocol) => protocol.understands(block)),
+    );
+    try {
+      response.addressing = readAddressing(envelope);
+    } finally {
+      // This fault goes before any other, but is addressed like them if it can be.
+      refuseMandatory(foreign);
+    }
+    const { addressing } = response;
     response.courtesies = checkSecurity(envelope);
+    checkAction(request, envelope, addressing);
 
     const ownBlocks = foreign.filter((block) => !isSecurity(block));
     const arrival = { request, envelope, addressing, ownBlocks, rest };
@@ -72,7 +78,7 @@ export class SoapDoor {
       channel,
       envelope,
       addressing,
-      awaitsReply: envelope.operation ? envelope.operation === 'Request' : call.awaitsReply,
+      expects: expectationOf(envelope, addressing, call.awaitsReply),
       timeoutMs: call.timeoutMs,
       answerHeaders: response.headers,
       signal,
@@ -83,27 +89,21 @@ export class SoapDoor {
           return message;
         }),
       submit: () =>
-        exchange.awaitsReply ? this.request(call, exchange, arrival) : this.send(call, exchange, arrival),
+        exchange.expects === 'reply'
+          ? this.request(call, exchange, arrival)
+          : this.send(call, exchange, arrival),
     };
-    if (exchange.awaitsReply && addressing?.replyTo !== undefined)
-      throw addressingFault('OnlyAnonymousAddressSupported', 'ReplyTo', 'must be the anonymous address');
     return exchange;
   }
 
-  private understands(block: HeaderBlock): boolean {
-    if (isAddressing(block) || isUnderstoodSecurity(block)) return true;
-    return this.protocols.some((protocol) => protocol.understands(block));
-  }
-
-  private async send(call: SoapCall, { caller, envelope }: Exchange, arrival: Arrival): Promise<SoapAnswer> {
+  private async send(call: SoapCall, { caller, expects }: Exchange, arrival: Arrival): Promise<SoapAnswer> {
     const { body: sent } = await submitLabelled(
       this.services,
       { ...call, caller, read: (store) => messageOf(arrival, store) },
       () => ({}),
     );
     call.response.set({ 'quayside-id': sent.id, 'quayside-status': sent.status });
-    // A system that sends its own envelopes one way expects none back.
-    return envelope.operation ? receiptFor(sent) : {};
+    return expects === 'receipt' ? receiptFor(sent) : {};
   }
 
   private async request(call: SoapCall, exchange: Exchange, arrival: Arrival): Promise<SoapAnswer> {
@@ -122,18 +122,4 @@ export class SoapDoor {
     answer = await replyAnswer(services, exchange, ended.firstReply());
     return answer;
   }
-}
-
-function refuseMandatory(foreign: HeaderBlock[]): void {
-  const mandatory = foreign.filter(({ isForUs, mustUnderstand }) => isForUs && mustUnderstand).slice(0, 10);
-  if (mandatory.length === 0) return;
-  const names = mandatory.map(({ namespace, name }) => `{${namespace}}${name}`).join(', ');
-  throw new SoapFault('MustUnderstand', `These mandatory headers are not understood: ${names}`, {
-    headers: mandatory.map(notUnderstood),
-  });
-}
-
-function notUnderstood({ namespace, name }: HeaderBlock): Markup {
-  const qname = namespace ? xml`qname="block:${name}" xmlns:block="${namespace}"` : xml`qname="${name}"`;
-  return xml`<v12:NotUnderstood xmlns:v12="${envelopeNamespaces['1.2']}" ${qname}/>`;
 }

@@ -6,6 +6,9 @@ import type { Caller } from '../../../platform/http/route.js';
 import type { IncomingContents } from '../http/message-input.js';
 import type { OutgoingPart } from './mtom.js';
 
+/** What a sender wants in the answer. A system that sends its own envelopes one way expects none back. */
+export type Expectation = 'nothing' | 'receipt' | 'reply';
+
 /** An envelope from a member who may write to the channel, with no mandatory header that is not understood. */
 export interface Exchange {
   caller: Caller;
@@ -13,9 +16,8 @@ export interface Exchange {
   channel: string;
   envelope: Envelope;
   addressing?: Addressing;
-  /** The sender waits for a provider's reply. */
-  awaitsReply: boolean;
-  /** How long it waits for that. */
+  expects: Expectation;
+  /** How long the sender waits for a reply. */
   timeoutMs: number;
   /** Blocks for the answer, or for the fault if there is one. */
   answerHeaders: Markup[];

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import { MIMEType } from 'node:util';
-import { mediaTypes, type SoapVersion } from '../../../extensions/soap/names.js';
 import { chunksOf, decodeHeader } from '../../../platform/http/body.js';
 import { invalid } from '../../../sdk/protocol/errors.js';
 import { type AttachmentReference, checkAttachmentCount, checkField } from '../../../sdk/protocol/header.js';
@@ -36,7 +35,7 @@ export function contentIdOf({ header }: MimePart): string {
 }
 
 function unbracketed(contentId: string): string {
-  return contentId.replace(/^<(.*)>$/, '$1');
+  return contentId.trim().replace(/^<(.*)>$/, '$1');
 }
 
 /** Streams parts into attachments, each named by its file name or else by its Content-ID. `headers` go with them. */
@@ -56,15 +55,16 @@ export async function storeParts(
   return { attachments, headers: contentIdHeaders(labels) };
 }
 
-/** The attachments stream from the database as `chunks` is read. */
+/** `envelopeType` is the envelope's media type, in ASCII. The attachments stream from the database as `chunks` is read. */
 export function writeMtom(
   attachments: Attachments,
-  version: SoapVersion,
+  envelopeType: string,
   envelope: Buffer,
   parts: OutgoingPart[],
 ): { contentType: string; length: number; chunks: AsyncGenerator<Buffer> } {
   const boundary = randomUUID();
   const start = `<${boundary}@quayside>`;
+  const quotedType = `"${envelopeType.replaceAll(/["\\]/g, '\\$&')}"`;
   const opening = (type: string, id: string, ...more: string[]): string =>
     [
       `--${boundary}`,
@@ -76,7 +76,7 @@ export function writeMtom(
       '',
     ].join('\r\n');
   const pieces = [
-    Buffer.from(opening(`application/xop+xml; charset=UTF-8; type="${mediaTypes[version]}"`, start)),
+    Buffer.from(opening(`application/xop+xml; charset=UTF-8; type=${quotedType}`, start)),
     envelope,
     ...parts.flatMap((part) => [
       Buffer.from(`\r\n${opening(part.contentType, `<${part.contentId}>`, dispositionOf(part.name))}`),
@@ -88,7 +88,7 @@ export function writeMtom(
     for (const piece of pieces) yield* Buffer.isBuffer(piece) ? [piece] : attachments.read(piece);
   }
   return {
-    contentType: `multipart/related; type="application/xop+xml"; boundary="${boundary}"; start="${start}"; start-info="${mediaTypes[version]}"`,
+    contentType: `multipart/related; type="application/xop+xml"; boundary="${boundary}"; start="${start}"; start-info=${quotedType}`,
     length: pieces.reduce((sum, piece) => sum + (Buffer.isBuffer(piece) ? piece.length : piece.size), 0),
     chunks: chunks(),
   };

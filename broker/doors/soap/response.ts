@@ -4,7 +4,7 @@ import { type Addressing, answering } from '../../../extensions/soap/addressing.
 import { contentTypeOf, writeEnvelope } from '../../../extensions/soap/envelope.js';
 import { faultOf, SoapFault } from '../../../extensions/soap/fault.js';
 import type { Markup } from '../../../extensions/soap/markup.js';
-import type { SoapVersion } from '../../../extensions/soap/names.js';
+import { mediaTypes, type SoapVersion } from '../../../extensions/soap/names.js';
 import { visitOf } from '../../../platform/http/application.js';
 import { basicChallenge, retryAfter } from '../../../platform/http/problem.js';
 import { publicError } from '../../../platform/log.js';
@@ -47,7 +47,7 @@ export class SoapResponse {
     }
     const { contentType, length, chunks } = writeMtom(
       this.services.attachments,
-      version,
+      mediaTypes[version],
       envelope,
       attachments,
     );

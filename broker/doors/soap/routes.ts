@@ -1,6 +1,8 @@
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import Type from 'typebox';
 import { mediaTypes } from '../../../extensions/soap/names.js';
+import { visitOf } from '../../../platform/http/application.js';
+import { problemDocument, problemType } from '../../../platform/http/problem.js';
 import { type RawInput, route, type Route } from '../../../platform/http/route.js';
 import { Input } from '../../../sdk/protocol/api/common.js';
 import { invalid } from '../../../sdk/protocol/errors.js';
@@ -59,10 +61,11 @@ export function soapRoutes(services: DoorServices): Route[] {
         responses: { 200: 'bytes', 202: 'nothing', 500: 'bytes' },
       },
       async ({ params, query, request, response, signal }) => {
-        checkMediaType(request);
         const channel = channelOf(params);
-        await door.take({ request, response, signal, channel, awaitsReply, timeoutMs: timeoutOf(query) });
-        // The door has written the response, whatever its status.
+        if (!isEnvelope(request)) refuseMediaType(response);
+        else
+          await door.take({ request, response, signal, channel, awaitsReply, timeoutMs: timeoutOf(query) });
+        // The response has been written, whatever its status.
         return { status: 200 };
       },
     );
@@ -97,9 +100,14 @@ export function soapRoutes(services: DoorServices): Route[] {
   return places.flatMap((place) => [posting(place, false), posting(place, true), description(place)]);
 }
 
-/** Whoever sends something else is no SOAP client, and gets a problem document. */
-function checkMediaType({ headers }: Request): void {
+function isEnvelope({ headers }: Request): boolean {
   const [type = ''] = (headers['content-type'] ?? '').split(';');
-  if (!envelopeTypes.includes(type.trim().toLowerCase()))
-    throw invalid('Content-Type', `must be one of ${envelopeTypes.join(', ')}`);
+  return envelopeTypes.includes(type.trim().toLowerCase());
+}
+
+/** The status is the one that SOAP's HTTP binding gives this, and the sender may well be unable to read a fault. */
+function refuseMediaType(response: Response): void {
+  const error = invalid('Content-Type', `must be one of ${envelopeTypes.join(', ')}`);
+  visitOf(response).code = error.code;
+  response.status(415).type(problemType).json(problemDocument(error, 415));
 }

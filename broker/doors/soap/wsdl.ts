@@ -1,5 +1,6 @@
 import { type Markup, xml } from '../../../extensions/soap/markup.js';
 import { actionOf, operations, ownNamespace } from '../../../extensions/soap/names.js';
+import { faultAction } from './answers.js';
 
 const literal = (name: string, base: string): Markup => xml`
           <xs:element name="${name}" minOccurs="0">
@@ -66,7 +67,7 @@ const portType = xml`
     <wsdl:operation name="${name}">
       <wsdl:input message="q:${name}"/>
       <wsdl:output message="q:${name}Response" wsam:Action="${actionOf(`${name}Response`)}"/>
-      <wsdl:fault name="Problem" message="q:Problem"/>
+      <wsdl:fault name="Problem" message="q:Problem" wsam:Action="${faultAction}"/>
     </wsdl:operation>`,
   )}
   </wsdl:portType>`;

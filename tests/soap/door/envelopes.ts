@@ -89,6 +89,24 @@ describe('an envelope', () => {
     }
   });
 
+  test.concurrent('is refused if HTTP names another action than WS-Addressing does', async () => {
+    const { post } = await newChannel();
+    const header = wsa({ Action: 'urn:apply' });
+    const old = (soapaction: string) => post(envelope('<a/>', header), { headers: { soapaction } });
+    expect([(await old('""')).status, (await old('"urn:apply"')).status]).toEqual([202, 202]);
+    expect((await old('"urn:withdraw"')).Fault?.faultcode).toBe('code:InvalidAddressingHeader');
+    const recent = await post(envelope('<a/>', header, { soap: soap12 }), {
+      type: `${type12}; action="urn:withdraw"`,
+    });
+    expect(recent.Fault.Code.Subcode.Subcode.Value).toBe('code:ActionMismatch');
+  });
+
+  test.concurrent('is found in a package whose start has white space around it', async () => {
+    const { post } = await newChannel();
+    const { body, type } = mtom(envelope('<a/>'), []);
+    expect((await post(body, { type: type.replace('<root>', ' <root>') })).status).toBe(202);
+  });
+
   test.concurrent('has its MessageID as key and correlation, unless it relates to another', async () => {
     const { post, next } = await newChannel();
     const send = (body: string, blocks: object) =>

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { limits } from '../../../sdk/index.js';
 import { basic } from '../scene.js';
-import { envelope, soap11, soap12, type12 } from '../wire.js';
+import { envelope, soap11, soap12, type12, wsa } from '../wire.js';
 import { newChannel, reader } from './members.js';
 
 describe('a fault', () => {
@@ -31,6 +31,25 @@ describe('a fault', () => {
     });
   });
   let unread: ReturnType<typeof newChannel> | undefined;
+
+  test.concurrent('is about a mandatory header before any other', async () => {
+    const { post } = await (unread ??= newChannel());
+    const header = `${wsa({ To: 'urn:1' })}${wsa({ To: 'urn:2' })}<Case xmlns="urn:x" s:mustUnderstand="1"/>`;
+    expect((await post(envelope('<a/>', header))).Fault.faultcode).toBe('soap:MustUnderstand');
+  });
+
+  test.concurrent('has the action that the WSDL gives it', async () => {
+    const { address, post } = await (unread ??= newChannel());
+    const { Header } = await post(envelope('<a/>', wsa({ Action: 'urn:ask' })), { suffix: '/request' });
+    const wsdl = await (await fetch(`${address}?wsdl`)).text();
+    expect(wsdl).toContain(`message="q:Problem" wsam:Action="${Header.Action}"`);
+  });
+
+  test.concurrent('gives way to status 415 for a media type that is not SOAP', async () => {
+    const { post } = await (unread ??= newChannel());
+    const { status, text } = await post('{}', { type: 'application/json' });
+    expect([status, JSON.parse(text)]).toMatchObject([415, { status: 415, code: 'invalid_request' }]);
+  });
 
   test.concurrent('has the code, subcode and status of its version', async () => {
     const { post } = await newChannel();

@@ -108,6 +108,18 @@ describe('a request', () => {
     expect(late.Fault.detail.Problem.Code).toBe('timeout');
   });
 
+  test.concurrent('whose ReplyTo is none goes as a plain message; no receipt goes elsewhere', async () => {
+    const { post, next } = await newChannel();
+    const replyTo = (address: string) => wsa({ ReplyTo: `<a:Address>${address}</a:Address>` });
+    const none = replyTo('http://www.w3.org/2005/08/addressing/none');
+    const send = '<Send xmlns="urn:quayside:soap"><a/></Send>';
+    expect(await post(envelope('<a/>', none), asRequest)).toMatchObject({ status: 202, text: '' });
+    expect((await next()).request).toBeUndefined();
+    expect(await post(envelope(send, none))).toMatchObject({ status: 202, text: '' });
+    const { Fault } = await post(envelope(send, replyTo('urn:elsewhere')));
+    expect(Fault.faultcode).toBe('code:InvalidAddressingHeader');
+  });
+
   test.concurrent('that is resent after its outcome has been forgotten is told so', async () => {
     const requester = await system.member('requester');
     const { channel, post } = await soapChannel(system, requester, reader);

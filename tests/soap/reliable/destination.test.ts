@@ -103,6 +103,13 @@ test.concurrent('what a gateway had stored when it died is forwarded by itself, 
   await expectOnly(numerals(4, 1));
 });
 
+test.concurrent('a message is taken though a header that rides on it names an unknown sequence', async () => {
+  const { source, expectOnly } = await scene();
+  const rider = '<r:AckRequested><r:Identifier>urn:forgotten</r:Identifier></r:AckRequested>';
+  expect(await source.send(1, note(1), rider)).toMatchObject({ status: 200, ranges: [[1, 1]] });
+  await expectOnly(['1']);
+});
+
 test.concurrent('a sequence is of no use to another member, or at another address', async () => {
   const { owner, reader, channel, source, sourceAt, expectOnly } = await scene();
   await owner.subscriptions.set(channel, reader.member, { right: 'use' });

@@ -5,6 +5,7 @@ import {
   writeAddressing,
 } from '../../../../extensions/soap/addressing.js';
 import { contentTypeOf, writeEnvelope } from '../../../../extensions/soap/envelope.js';
+import { mediaTypes } from '../../../../extensions/soap/names.js';
 import { writeUsernameToken } from '../../../../extensions/soap/security.js';
 import type { Payload } from '../../webhooks/exchange.js';
 import type { Connection } from '../../webhooks/formats.js';
@@ -32,12 +33,16 @@ export async function writeRequest(
     ...letter.headers,
   ];
   const envelope = writeEnvelope(version, blocks, letter.body, letter.headerNamespaces);
-  const mtom = parts.length > 0 ? writeMtom(services.attachments, version, envelope, parts) : undefined;
-  const contentType = mtom?.contentType ?? contentTypeOf(version);
-  const own: Payload['headers'] =
-    version === '1.1'
-      ? { 'content-type': contentType, soapaction: `"${action}"` }
-      : { 'content-type': action ? `${contentType}; action="${action}"` : contentType };
+  const parameter = version === '1.2' && action ? `; action="${action}"` : '';
+  const mtom =
+    parts.length > 0
+      ? writeMtom(services.attachments, mediaTypes[version] + parameter, envelope, parts)
+      : undefined;
+  const own: Payload['headers'] = {
+    // XOP has the action in the envelope's type, but some services look for it in the package's.
+    'content-type': (mtom?.contentType ?? contentTypeOf(version)) + parameter,
+    ...(version === '1.1' && { soapaction: `"${action}"` }),
+  };
   return {
     headers: { ...letter.httpHeaders, ...own },
     body: mtom ? await buffer(mtom.chunks) : envelope,

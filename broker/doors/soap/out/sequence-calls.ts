@@ -54,7 +54,7 @@ export class SequenceCalls {
     const headers = [
       writePlace(letter.version, place),
       about('AckRequested', place.identifier),
-      ...this.repliesReceived(),
+      ...this.repliesReceived({ isFinal: false }),
     ];
     const response = await callService(this.connection, {
       ...letter,
@@ -82,7 +82,11 @@ export class SequenceCalls {
   /** If the service does not hear of it, the sequence expires there. */
   async terminate(last: Place): Promise<void> {
     if (!this.hasClosed(last)) await this.close(last);
-    await this.call('TerminateSequence', this.repliesReceived(), ending('TerminateSequence', last));
+    await this.call(
+      'TerminateSequence',
+      this.repliesReceived({ isFinal: true }),
+      ending('TerminateSequence', last),
+    );
   }
 
   private async ask(place: Place): Promise<Receipt | undefined> {
@@ -92,14 +96,14 @@ export class SequenceCalls {
 
   private close(last: Place): Promise<Response> {
     this.closed = last.identifier;
-    return this.call('CloseSequence', this.repliesReceived(), ending('CloseSequence', last));
+    return this.call('CloseSequence', this.repliesReceived({ isFinal: true }), ending('CloseSequence', last));
   }
 
-  /** Requests go one at a time, so no reply before the latest is still wanted. */
-  private repliesReceived(): Markup[] {
+  /** Requests go one at a time, so no reply before the latest is still wanted. The replies' sequence ends with ours. */
+  private repliesReceived({ isFinal }: { isFinal: boolean }): Markup[] {
     if (!this.latestReply) return [];
     const { identifier, number } = this.latestReply;
-    return [writeAcknowledgement({ identifier, ranges: [[1, number]], isFinal: false })];
+    return [writeAcknowledgement({ identifier, ranges: [[1, number]], isFinal })];
   }
 
   private call(name: string, headers: Markup[], body?: Markup): Promise<Response> {

@@ -4,7 +4,7 @@ import { documentOf } from '../../../../extensions/soap/content.js';
 import type { Envelope } from '../../../../extensions/soap/envelope.js';
 import { readFault, SoapFault } from '../../../../extensions/soap/fault.js';
 import { readEnvelope } from '../../../../extensions/soap/reading.js';
-import { isSecurityFault } from '../../../../extensions/soap/security.js';
+import { checkSecurity, isSecurityFault } from '../../../../extensions/soap/security.js';
 import { headerOf, type OutboundAnswer } from '../../../../platform/outbound/client.js';
 import { QuaysideError } from '../../../../sdk/protocol/errors.js';
 import { withUploads } from '../../http/submitting.js';
@@ -18,8 +18,15 @@ import {
 } from '../../webhooks/answer.js';
 import { exchange, type Result } from '../../webhooks/exchange.js';
 import type { Connection } from '../../webhooks/formats.js';
+import { foreignBlocks, refuseMandatory } from '../mandatory.js';
 import { type Package, readPackage, storeParts } from '../mtom.js';
-import { type Acknowledgement, type Place, readAcknowledgements, readPlace } from '../reliable/vocabulary.js';
+import {
+  type Acknowledgement,
+  type Place,
+  readAcknowledgements,
+  readPlace,
+  wsrm,
+} from '../reliable/vocabulary.js';
 import type { Letter } from './letter.js';
 import { writeRequest } from './request.js';
 
@@ -101,11 +108,24 @@ async function judge(
   const isLeftToMember = answer.status === 202 && envelope.body.xml === '';
   if (!letter.envelope?.request || isLeftToMember || isSecurityFault(fault))
     return { outcome: fault ? 'failed' : 'acknowledged', error };
+  const refusal = fault ? undefined : refusalOf(envelope);
   return {
     outcome: 'acknowledged',
     error,
-    reply: await replyOf(connection, envelope, rest, fault !== undefined),
+    reply: refusal ?? (await replyOf(connection, envelope, rest, fault !== undefined)),
   };
+}
+
+/** The service has done its work, so a response that cannot be used is an error for the requester, and no new attempt. */
+function refusalOf(response: Envelope): Reply | undefined {
+  try {
+    refuseMandatory(foreignBlocks(response, ({ namespace }) => namespace === wsrm));
+    checkSecurity(response);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof SoapFault)) throw error;
+    return errorReply(`The service has responded, but its response cannot be used. ${error.message}`);
+  }
 }
 
 async function replyOf(

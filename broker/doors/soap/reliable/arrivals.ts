@@ -3,6 +3,7 @@ import { headerWeight, sum } from '../../../../sdk/protocol/batch.js';
 import type { Header } from '../../../../sdk/protocol/header.js';
 import { RangeSet } from '../../../../sdk/protocol/ranges.js';
 import { attachmentIds } from '../../../journal/entry.js';
+import type { Expectation } from '../exchange.js';
 import { isOwedSql } from '../kept/clearing.js';
 import { sequenceLimits } from './limits.js';
 import { isOver, lockSequence, type Party, type Sequence } from './sequence.js';
@@ -11,8 +12,8 @@ export interface Arrival {
   number: number;
   header: Header;
   body: Buffer;
-  /** What the source wants in the answer, beside the acknowledgement. */
-  expects: 'nothing' | 'receipt' | 'reply';
+  /** Beside the acknowledgement. */
+  expects: Expectation;
   /** For a reply. */
   timeoutMs: number;
 }

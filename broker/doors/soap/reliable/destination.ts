@@ -1,5 +1,5 @@
 import { type Envelope, headersNamed } from '../../../../extensions/soap/envelope.js';
-import { xml } from '../../../../extensions/soap/markup.js';
+import { type Markup, xml } from '../../../../extensions/soap/markup.js';
 import { isNamed } from '../../../../extensions/soap/names.js';
 import { textOf, type XmlElement } from '../../../../extensions/soap/outline.js';
 import { invalid } from '../../../../sdk/protocol/errors.js';
@@ -21,6 +21,7 @@ import {
 } from './sequence.js';
 import {
   about,
+  type Acknowledgement,
   actionOf,
   readAcknowledgements,
   readIdentifier,
@@ -72,17 +73,28 @@ export function reliableMessaging(services: DoorServices): SoapProtocol {
   ): Promise<void> {
     if (envelope.headers.filter(({ namespace }) => namespace === wsrm).length > mostBlocks)
       throw invalid('Header', `may have ${mostBlocks} blocks of WS-ReliableMessaging`, 'too_large');
-    for (const acknowledgement of readAcknowledgements(envelope)) {
-      const sequence = await findOffering(database, party, acknowledgement.identifier);
-      if (sequence) await forgetReplies(database, sequence, acknowledgement);
-      else if (ownId === undefined && isBare(envelope)) throw unknownSequence(acknowledgement.identifier);
-    }
+    // A header that only rides on a message must not keep that message from being taken.
+    const isRiding = ownId !== undefined || !isBare(envelope);
+    const raise = (error: unknown): void => {
+      if (!(isRiding && error instanceof SequenceFault)) throw error;
+    };
+    for (const acknowledgement of readAcknowledgements(envelope))
+      await heedAcknowledgement(party, acknowledgement).catch(raise);
     for (const id of new Set(headersNamed(envelope, wsrm, 'AckRequested').map(readIdentifier))) {
-      if (id === ownId) continue;
-      const sequence = await visitSequence(database, party, id);
-      answerHeaders.push(writeAcknowledgement(acknowledgementOf(sequence)));
-      if (isOver(sequence) && ownId === undefined) throw sequenceTerminated(id);
+      if (id !== ownId) await acknowledge(party, id, answerHeaders).catch(raise);
     }
+  }
+
+  async function heedAcknowledgement(party: Party, acknowledgement: Acknowledgement): Promise<void> {
+    const sequence = await findOffering(database, party, acknowledgement.identifier);
+    if (!sequence) throw unknownSequence(acknowledgement.identifier);
+    await forgetReplies(database, sequence, acknowledgement);
+  }
+
+  async function acknowledge(party: Party, id: string, answerHeaders: Markup[]): Promise<void> {
+    const sequence = await visitSequence(database, party, id);
+    answerHeaders.push(writeAcknowledgement(acknowledgementOf(sequence)));
+    if (isOver(sequence)) throw sequenceTerminated(id);
   }
 
   async function answerEnding(exchange: Exchange, party: Party, request: XmlElement): Promise<SoapAnswer> {

@@ -50,8 +50,7 @@ export async function takeMessage(
 }
 
 async function arrivalOf(exchange: Exchange, number: number): Promise<Arrival> {
-  const { awaitsReply, envelope, timeoutMs } = exchange;
+  const { expects, timeoutMs } = exchange;
   const { header, body } = await exchange.readMessage();
-  const unasked = envelope.operation ? 'receipt' : 'nothing';
-  return { number, header, body, timeoutMs, expects: awaitsReply ? 'reply' : unasked };
+  return { number, header, body, timeoutMs, expects };
 }
