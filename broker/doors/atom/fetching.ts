@@ -9,6 +9,8 @@ import { type FeedRow, vaultPlace } from './polled-feeds.js';
 
 const accept = 'application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.1';
 const requestLimits = { timeoutMs: 30_000, maxBytes: 4 * MiB };
+/** A publisher need not serve its archives, and may say so in any of these ways (RFC 5005). */
+const withheld = [403, 404, 410];
 
 /** The feed's server has answered, but not with a feed. */
 export class FeedRefusal extends Error {
@@ -27,7 +29,7 @@ export interface Fetched extends Feed {
   conditions: Record<string, string>;
 }
 
-/** Fetches a feed's first page, or the older one at `url`. Undefined if the first is unchanged, or the older is gone. */
+/** Fetches a feed's first page, or the older one at `url`. Undefined if the first is unchanged, or the older withheld. */
 export async function fetchPage(
   { outbound, vault, workshop }: Core,
   feed: FeedRow,
@@ -41,7 +43,7 @@ export async function fetchPage(
   const tls = feed.settings.caCertificate ? { ca: feed.settings.caCertificate } : undefined;
   const answer = await outbound.request({ method: 'GET', url, headers, tls, signal, ...requestLimits });
   if (answer.status === 304 && Object.keys(conditions).length > 0) return undefined;
-  if (!isFirst && [404, 410].includes(answer.status)) return undefined;
+  if (!isFirst && withheld.includes(answer.status)) return undefined;
   if (answer.status !== 200) throw new FeedRefusal(answer);
 
   // Subscribers see the base, and a query often holds a secret.

@@ -1,4 +1,4 @@
-import { atomEntryType, headlineJob, rssItemType } from '../../../extensions/feeds/jobs.js';
+import { headlineJob } from '../../../extensions/feeds/jobs.js';
 import type { Performer } from '../../../extensions/task.js';
 import type { FeedQuery } from '../../../sdk/protocol/api/feeds.js';
 import { describeMessage } from '../../../sdk/protocol/envelope.js';
@@ -49,13 +49,18 @@ export async function loadFeedPage(
 
 /** A body that only claims to be an entry gets none. */
 async function addHeadlines(workshop: Performer, entries: PageEntry[]): Promise<void> {
-  const posted = entries.filter(({ message: { contentType } }) =>
-    [atomEntryType, rssItemType].some((type) => contentType.replaceAll(' ', '').startsWith(type)),
-  );
+  const posted = entries.filter(({ message }) => mayBeEntry(message.contentType));
   const documents = posted.map(({ body, message: { contentType } }) => ({ body, contentType }));
   const results = await workshop.run(headlineJob, documents);
   posted.forEach((entry, index) => {
     const result = results[index];
     if (result && 'finding' in result) entry.headline = result.finding;
   });
+}
+
+/** The parameter `type` is optional, and in any case of letters (RFC 5023). */
+function mayBeEntry(contentType: string): boolean {
+  return (
+    /^application\/(atom|rss)\+xml\s*(;|$)/i.test(contentType) && !/;\s*type="?feed\b/i.test(contentType)
+  );
 }

@@ -45,10 +45,11 @@ export class Poll {
   private async take(page: Fetched): Promise<void> {
     const { database } = this.services;
     const { id, revision, settings, succeededAt } = this.feed;
-    const unseen = await this.unseenFrom(page, succeededAt ? mostPages : 1);
+    const { unseen, hasGap } = await this.unseenFrom(page, succeededAt ? mostPages : 1);
     const current = await findFeed(database, this.feed);
     if (current?.id !== id || current.revision !== revision) return;
     if (succeededAt || !settings.skipExisting) await this.publish(unseen);
+    if (succeededAt && hasGap && unseen.length > 0) await this.tellOfGap();
     // With every version, so that a change of `ignoreUpdates` repeats nothing.
     const present = page.entries.flatMap(keysOf);
     await markSeen(database, id, present);
@@ -56,7 +57,7 @@ export class Poll {
   }
 
   /** Oldest first. If a whole page is new, more may have come than it holds, so the older pages are read too. */
-  private async unseenFrom(first: Fetched, pages: number): Promise<FeedEntry[]> {
+  private async unseenFrom(first: Fetched, pages: number): Promise<{ unseen: FeedEntry[]; hasGap: boolean }> {
     const { url, ignoreUpdates } = this.feed.settings;
     let { entries } = first;
     let next = (await this.newestSeen(first)) < 0 ? first.next : undefined;
@@ -70,7 +71,8 @@ export class Poll {
     }
     const byKey = new Map(entries.map((entry) => [keyOf(entry, ignoreUpdates), entry]));
     const seen = await seenAmong(this.services.database, this.feed.id, [...byKey.keys()]);
-    return [...byKey].flatMap(([key, entry]) => (seen.has(key) ? [] : [entry]));
+    const unseen = [...byKey].flatMap(([key, entry]) => (seen.has(key) ? [] : [entry]));
+    return { unseen, hasGap: next !== undefined };
   }
 
   /** Its place, or -1. An update never counts as seen, since it moves an old entry ahead of new ones. */
@@ -140,6 +142,13 @@ export class Poll {
       const body = { channel: this.services.view.channel(channelId).name, failures, error };
       await this.tell(sql, { type: 'quayside.feed.failing', body });
     });
+  }
+
+  private tellOfGap(): Promise<void> {
+    const { database, view } = this.services;
+    const error = `Entries may be missing: an older page is withheld, on another server, or over ${mostPages} pages back`;
+    const body = { channel: view.channel(this.feed.channelId).name, failures: 0, error };
+    return database.transaction((sql) => this.tell(sql, { type: 'quayside.feed.failing', body }));
   }
 
   private tell(sql: Sql, notice: Notice): Promise<void> {

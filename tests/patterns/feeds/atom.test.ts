@@ -135,6 +135,14 @@ describe("a channel's feed", () => {
     expect(proxied.items[0].enclosures[0].url).toBe(`https://agency.example/gateway${download}`);
   });
 
+  test("knows an entry however its media type's parameter is written, or without it", async () => {
+    const { name, publisher, read } = await scene();
+    for (const parameters of ['; charset=utf-8; Type="Entry"', ''])
+      await publisher.send(name, entry(1), { contentType: `application/atom+xml${parameters}` });
+    await publisher.send(name, atomFeed(), { contentType: 'application/atom+xml;type=feed' });
+    expect(textsAt((await read()).bytes, '//a:entry/a:title')).toEqual(['Message 3', 'Entry 1', 'Entry 1']);
+  });
+
   test('shows the title, summary and web link of an entry that was posted', async () => {
     const { name, publisher, read } = await scene();
     await publisher.feeds.post(

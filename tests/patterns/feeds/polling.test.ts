@@ -5,7 +5,7 @@ import { answer } from '../../support/endpoint.js';
 import { password, useSystem } from '../../support/system.js';
 import { eventually } from '../../support/waiting.js';
 import { scene, startServer } from './polled-scene.js';
-import { atomFeed, entry, rssFeed, topic } from './samples.js';
+import { atomFeed, entry, nextNotice, rssFeed, topic } from './samples.js';
 
 describe('a polled feed', () => {
   const system = useSystem();
@@ -92,6 +92,19 @@ describe('a polled feed', () => {
       answer(call, 200, {}, call.request.url!.endsWith('older') ? atomFeed(entry(2, 2)) : site.document);
     await poll(atomFeed(`<link rel="${rel}" href="?older"/>`, ...updates, entry(3, 3)));
     expect(await ids()).toEqual(['1', '2', '3']);
+  });
+
+  test('goes on without an archive that is refused, and tells its publisher', async () => {
+    const { ids, poll, publisher, server, site, start } = await scene(system, atomFeed(entry(1)));
+    await start();
+    server.handle = (call) =>
+      answer(call, call.request.url!.endsWith('older') ? 403 : 200, {}, site.document);
+    await poll(atomFeed('<link rel="prev-archive" href="?older"/>', entry(3, 3)));
+    expect(await ids()).toEqual(['1', '3']);
+    expect(await nextNotice(publisher, 'quayside.feed.failing')).toMatchObject({
+      failures: 0,
+      error: expect.stringContaining('Entries may be missing'),
+    });
   });
 
   test('is fetched over TLS, with its credentials, only from a server that can be trusted', async () => {
