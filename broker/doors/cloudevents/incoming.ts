@@ -31,7 +31,9 @@ export async function unwrapEvents(
   if (!isEventFormat(mediaType)) {
     const isBinary = ['specversion', 'id'].some((name) => attributePrefix + name in request.headers);
     if (!isBinary) return message;
-    const event = eventHeader(attributesIn(request), header.contentType, attributePrefix);
+    // Without a Content-Type the event has no datacontenttype, and its data is mere bytes.
+    const written = request.headers['content-type'] ? [] : ['base64', 'untyped'];
+    const event = eventHeader(attributesIn(request), header.contentType, attributePrefix, written);
     return { header: merge(header, event), body };
   }
   const isBatch = mediaType === batchType;

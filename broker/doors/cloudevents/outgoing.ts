@@ -7,7 +7,7 @@ export function receivedEvents(messages: ReceivedMessage[]): OtherBody {
   const events = messages.map((envelope) => ({
     envelope,
     body: Buffer.from(envelope.bodyBase64 ?? '', 'base64'),
-    extra: { quaysidereceipt: envelope.receipt, quaysideleaseexpiresat: envelope.leaseExpiresAt },
+    extra: { quaysidereceipt: envelope.receipt, quaysideleaseexpiry: envelope.leaseExpiresAt },
   }));
   return new OtherBody(eventBatch(events));
 }

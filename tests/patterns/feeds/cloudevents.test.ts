@@ -95,6 +95,20 @@ describe('a CloudEvent that is sent', () => {
     expect((await receive(events.length)).map(ownPart)).toEqual(events);
   });
 
+  test('gains no datacontenttype in binary mode, and no name above 20 characters', async () => {
+    const { post, receive } = await scene();
+    const event = { ...base, id: '1' };
+    await post(Object.fromEntries(Object.entries(event).map(([name, value]) => [`ce-${name}`, value])), '');
+    const [received] = await receive(1);
+    expect(ownPart(received)).toEqual(event);
+    expect(Object.keys(received).filter((name) => name.length > 20)).toEqual([]);
+  });
+
+  test('may be a batch of none', async () => {
+    const { post } = await scene();
+    expect(await post(batch, [])).toMatchObject({ status: 200, json: { items: [] } });
+  });
+
   test('keeps its data as it was written, however large', async () => {
     const { post, published } = await scene();
     const data = (padding: number) =>
