@@ -64,12 +64,17 @@ export function readAddressing(head: EnvelopeHead): Addressing | undefined {
   };
 }
 
-/** Those of an endpoint that is the sender's own connection, each as a header block. */
-function referenceParameters(
+/** Those of an endpoint that is the sender's own connection, each as a header block. The earlier version has properties too. */
+function referenceParameters(head: EnvelopeHead, endpoint: HeaderBlock | undefined): Markup[] {
+  return ['ReferenceProperties', 'ReferenceParameters'].flatMap((name) => blocksIn(head, endpoint, name));
+}
+
+function blocksIn(
   { headerNamespaces }: EnvelopeHead,
   endpoint: HeaderBlock | undefined,
+  name: string,
 ): Markup[] {
-  const holder = endpoint && childOf(endpoint, endpoint.namespace, 'ReferenceParameters');
+  const holder = endpoint && childOf(endpoint, endpoint.namespace, name);
   if (!holder || !ownConnection.includes(textOf(endpoint, endpoint.namespace, 'Address') ?? '')) return [];
   if (holder.childCount > mostParameters)
     throw invalid(`wsa:${endpoint.name}`, `may have ${mostParameters} reference parameters`, 'too_large');

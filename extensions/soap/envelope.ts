@@ -125,7 +125,15 @@ export function writeEnvelope(
   const content = body instanceof Markup ? { xml: body.xml, namespaces: {} } : body;
   const parts = [headers.length > 0 && enclose(version, 'Header', blocks), enclose(version, 'Body', content)];
   const envelope = xml`<soap:Envelope xmlns:soap="${envelopeNamespaces[version]}">${parts}</soap:Envelope>`;
-  return Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>${envelope.xml}`);
+  return Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>${withoutInstructions(envelope.xml)}`);
+}
+
+/** SOAP forbids processing instructions. A comment takes each one's place, so that the text around it cannot join into `]]>`. */
+function withoutInstructions(source: string): string {
+  if (!source.includes('<?')) return source;
+  return source.replaceAll(/<!\[CDATA\[.*?]]>|<!--.*?-->|<\?.*?\?>/gs, (part) =>
+    part.startsWith('<?') ? '<!---->' : part,
+  );
 }
 
 export function contentTypeOf(version: SoapVersion): string {

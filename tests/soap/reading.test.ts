@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { XmlDocument } from 'libxml2-wasm';
+import { readAddressing } from '../../extensions/soap/addressing.js';
 import { documentOf } from '../../extensions/soap/content.js';
 import { writeEnvelope } from '../../extensions/soap/envelope.js';
 import { readEnvelope } from '../../extensions/soap/reading.js';
@@ -63,6 +64,20 @@ test('a body means the same in its envelope, alone, and in an envelope of the ot
     ),
     runs(200),
   ));
+
+test('an envelope is written without the processing instructions of its body', async () => {
+  const { body } = await read(envelope('<a>]]<?b c?>><![CDATA[<?d?>]]></a>'));
+  expect(writeEnvelope('1.1', [], body).toString()).toContain('<a>]]<!---->><![CDATA[<?d?>]]></a>');
+});
+
+test('the reference properties of WS-Addressing 2004 are for the reply too', async () => {
+  const earlier = 'http://schemas.xmlsoap.org/ws/2004/08/addressing';
+  const properties = '<ReferenceProperties><Case xmlns="urn:c">17</Case></ReferenceProperties>';
+  const header = `<ReplyTo xmlns="${earlier}"><Address>${earlier}/role/anonymous</Address>${properties}</ReplyTo>`;
+  expect(readAddressing(await read(envelope('', header)))?.parameters?.reply).toMatchObject([
+    { xml: '<Case xmlns="urn:c">17</Case>' },
+  ]);
+});
 
 test('8 MB that the parser takes character by character are read in a heap of 64 MB', async () => {
   const script = `
