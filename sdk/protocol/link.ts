@@ -70,6 +70,8 @@ export class Link {
       handshakeTimeout: 3000,
       maxPayload: largestAnswer,
       perMessageDeflate: false,
+      // ws hangs up once 60 of its own pongs wait behind a large parcel; `watchPulse` sends them instead.
+      autoPong: false,
     });
     return new Promise((resolve, reject) => {
       socket.on('error', (error) =>
