@@ -17,13 +17,28 @@ const sessionSettings = [
   'default_transaction_isolation=read\\ committed',
 ];
 
+/** pg lets a URL's parameters replace the settings given beside it, so these are taken out of the URL. */
+const ownParameters = /^(options|query_timeout|statement_timeout|idle_in_transaction_session_timeout)=/;
+
+/** The operator's `options` apply, and ours after them. The rest of the URL stays as it was written. */
+function withSessionSettings(url: string): Pick<pg.PoolConfig, 'connectionString' | 'options'> {
+  const [address, ...rest] = url.split('?');
+  const query = rest.join('?');
+  const given = new URLSearchParams(query).getAll('options').at(-1) ?? process.env.PGOPTIONS ?? '';
+  const others = query.split('&').filter((parameter) => !ownParameters.test(parameter));
+  return {
+    connectionString: [address, others.join('&')].filter(Boolean).join('?'),
+    options: [given, ...sessionSettings.map((setting) => `-c ${setting}`)].join(' '),
+  };
+}
+
 /** Shared by the message path and TypeORM, so that both time out and read numbers alike. */
 export function poolSettings(url: string, max: number, timeoutMs = 15_000): pg.PoolConfig {
   const types = new pg.TypeOverrides();
   // Sequences and sizes stay far below 2^53.
   types.setTypeParser(pg.types.builtins.INT8, Number);
   return {
-    connectionString: url,
+    ...withSessionSettings(url),
     application_name: 'quayside',
     max,
     types,
@@ -32,7 +47,6 @@ export function poolSettings(url: string, max: number, timeoutMs = 15_000): pg.P
     // This only stops the waiting. Without the next, the statement would go on, and keep its locks and connection.
     query_timeout: timeoutMs,
     statement_timeout: timeoutMs,
-    options: sessionSettings.map((setting) => `-c ${setting}`).join(' '),
     // A frozen gateway must not keep its locks for longer than its leases.
     idle_in_transaction_session_timeout: 4000,
   };
