@@ -13,6 +13,14 @@ import { Failure } from '../terminal/failure.js';
 import type { Output } from '../terminal/output.js';
 import { type Servers, withServers } from './servers.js';
 
+/** The database is the only record of a revocation, so a restore cannot repeat one. */
+const revivalWarning = [
+  'Every member, password, key, certificate and right that was removed or revoked after the backup is valid again.',
+  'Sessions have ended, but these can open new ones.',
+  'Start one gateway where members cannot reach it, repeat those changes, and only then let members in.',
+  "The gateways' logs have each change, with its operation and params.",
+];
+
 export function runRestore(output: Output, force: boolean): Promise<void> {
   return withServers(async (servers) => {
     const { settings, database, log, teardown } = servers;
@@ -56,7 +64,7 @@ async function report(database: Database, output: Output): Promise<void> {
     const losses = [];
     for await (const loss of allLosses(database, incarnation))
       losses.push({ ...loss, reason: causes[loss.cause] });
-    return output.done({ ...summary, undelivered, losses });
+    return output.done({ warning: revivalWarning.join(' '), ...summary, undelivered, losses });
   }
   await output.details(summary, {
     'Restored to': backupAt.toISOString(),
@@ -84,7 +92,10 @@ async function report(database: Database, output: Output): Promise<void> {
   output.note(
     'What was sent after the backup and is in no queue cannot be listed; only its sender knows of it.',
   );
-  output.note(
-    'Members, keys, passwords and rights are as in the backup. Repeat every later revocation before you let members in.',
+  await output.done(
+    undefined,
+    '',
+    'Before you start a gateway:',
+    ...revivalWarning.map((line) => `  ${line}`),
   );
 }

@@ -6,6 +6,7 @@ import pg from 'pg';
 import { basic, SequenceSource } from '../../bench/sequence-source.js';
 import { startServers } from '../../cli/launcher/index.js';
 import { verifyExport } from '../../extensions/audit/verify/verify.js';
+import { Database } from '../../platform/database.js';
 import { connect, type Gateway, type Message } from '../../sdk/index.js';
 import { collect, noticesOfType, numerals } from '../faults/scene.js';
 import { freshEnvironment, password } from '../support/system.js';
@@ -86,7 +87,11 @@ test.concurrent(
         drill.environment = { ...(await drill.load()), QUAYSIDE_AMQP_URL: (await starting).amqpUrl };
         await expect(drill.addGateway()).rejects.toThrow(/loaded from a backup.*quayside restore/);
         const report = await drill.restore();
-        expect(report).toMatchObject({ undelivered: 3, lostChanges: null });
+        expect(report).toMatchObject({
+          undelivered: 3,
+          lostChanges: null,
+          warning: expect.stringContaining('valid again'),
+        });
         const loss = {
           channel: 'plain',
           sender: owner.member,
@@ -258,7 +263,9 @@ test.concurrent(
 
       expect(await quayside(drill.environment, 'restore')).toMatchObject({
         code: 0,
-        stdout: expect.stringMatching(/Waiting for delivery +1/),
+        stdout: expect.stringMatching(
+          /Waiting for delivery +1[^]*Before you start a gateway:[^]*valid again/,
+        ),
       });
       await drill.addGateway();
       await expect(connect({ url: drill.url, token })).rejects.toMatchObject({ code: 'unauthenticated' });
@@ -354,6 +361,21 @@ test.concurrent('work that was under way is neither doubled nor misreported', ()
       messages: 0,
     });
   }),
+);
+
+test.concurrent(
+  "the options in a database's URL apply, except where the gateway relies on its own",
+  async () => {
+    const url = new URL(process.env.TEST_DATABASE_URL!);
+    url.searchParams.set('options', '-c work_mem=7MB -c DateStyle=German');
+    url.searchParams.set('idle_in_transaction_session_timeout', '60000');
+    const database = new Database(url.href, 1);
+    const names = ['work_mem', 'DateStyle', 'jit', 'idle_in_transaction_session_timeout'];
+    const rows = await database
+      .query<{ value: string }>('SELECT current_setting(unnest($1::text[])) AS value', [names])
+      .finally(() => database.close());
+    expect(rows.map(({ value }) => value)).toEqual(['7MB', expect.stringMatching(/^ISO/), 'off', '4s']);
+  },
 );
 
 test.concurrent('a restore refuses a database into which no backup was loaded', async () => {
