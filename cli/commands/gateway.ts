@@ -11,7 +11,7 @@ export function addGatewayCommands(program: Command): void {
       'the port of the gateway (default: 8080, or any if that is taken)',
       wholeNumber(0, 65_535),
     )
-    .action(async (options: { data: string; port?: number }) => (await import('../dev.js')).dev(options));
+    .action(async (options: { data: string; port?: number }) => (await import('../dev/dev.js')).dev(options));
   program
     .command('serve')
     .description('start a gateway on the servers that the QUAYSIDE_* settings name')

@@ -1,5 +1,5 @@
 import type { Target } from '../../sdk/outgoing.js';
-import { type Channel, termDefaults } from '../../sdk/protocol/api/channels.js';
+import { type Channel, channelDefaults, termDefaults } from '../../sdk/protocol/api/channels.js';
 import type { Member } from '../../sdk/protocol/api/members.js';
 import type { Client } from '../client/client.js';
 import { all } from '../client/selection.js';
@@ -55,16 +55,8 @@ async function memberOf(client: Client, found: Survey, { name, role, quotas }: M
 }
 
 async function channelOf(client: Client, found: Survey, channel: Channel): Promise<object> {
-  const {
-    name,
-    owner,
-    description,
-    collecting,
-    moderation,
-    allowUnread,
-    remindAfterSeconds,
-    stallAfterSeconds,
-  } = channel;
+  const { name, owner, collecting } = channel;
+  const settings = Object.entries(channel).filter(([field]) => field in channelDefaults);
   const grants = (await grantsOn(client, name)).toSorted((one, other) =>
     one.member < other.member ? -1 : 1,
   );
@@ -74,12 +66,8 @@ async function channelOf(client: Client, found: Survey, channel: Channel): Promi
   });
   return {
     owner,
-    description,
     collecting,
-    moderation,
-    allowUnread,
-    remindAfterSeconds,
-    stallAfterSeconds,
+    ...Object.fromEntries(settings),
     deputies: (await all(client.deputies.list(name))).map(({ member }) => member).sort(),
     rights: Object.fromEntries(rights),
     extensions: await extensionsOf(client, found, name),

@@ -39,7 +39,7 @@ export async function saveFile(
   file: string,
   content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
 ): Promise<void> {
-  // A link, a device or a pipe, such as /dev/stdout, must not be replaced.
+  // A symbolic link, a device or a pipe, such as /dev/stdout, must not be replaced.
   const existing = await lstat(file).catch(ignore);
   if (existing && !existing.isFile()) return pipeline(content, createWriteStream(file));
   const draft = `${file}.part`;

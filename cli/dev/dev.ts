@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
-import { readSettings } from '../platform/settings.js';
-import { instructions } from './dev-instructions.js';
-import { addSamples } from './dev-samples.js';
+import { readSettings } from '../../platform/settings.js';
+import { instructions } from './instructions.js';
+import { addSamples } from './samples.js';
 import {
   askedPort,
   chooseGatewayPort,
@@ -10,10 +10,10 @@ import {
   loadSecrets,
   saveEnvironment,
   saveSecrets,
-} from './dev-settings.js';
-import { startGateway } from './gateway.js';
-import { type Servers, startServers } from './launcher/index.js';
-import { untilStopSignal } from './stop-signal.js';
+} from './settings.js';
+import { startGateway } from '../gateway.js';
+import { type Servers, startServers } from '../launcher/index.js';
+import { untilStopSignal } from '../stop-signal.js';
 
 /** Runs a gateway on private servers, and resolves once SIGINT or SIGTERM has stopped all three. */
 export async function dev(options: { data: string; port?: number }): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples } from './terminal/help.js';
+import { examples } from '../terminal/help.js';
 
 export function addRelayCommand(program: Command): void {
   program
@@ -8,5 +8,5 @@ export function addRelayCommand(program: Command): void {
     .option('--keys <file>', "the member's private keys, to sign with")
     .option('--print-sql', 'print the statements that create the outbox and the inbox, and do nothing else')
     .addHelpText('after', examples('relay', 'relay --keys licensing.jwks', 'relay --print-sql > outbox.sql'))
-    .action(async (_options, command: Command) => (await import('./relaying.js')).relay(command));
+    .action(async (_options, command: Command) => (await import('../operations/relaying.js')).relay(command));
 }

@@ -1,14 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import pg from 'pg';
-import { createLog, type Log } from '../platform/log.js';
-import { connect, type ConnectOptions, type Gateway } from '../sdk/index.js';
-import { install, installationSql, startRelay } from '../sdk/postgres/index.js';
-import { isRetryable, messageOf } from '../sdk/protocol/errors.js';
-import { backOffMs, ignore, pause } from '../sdk/protocol/waiting.js';
-import { accessOf } from './client/access.js';
-import { untilStopSignal } from './stop-signal.js';
-import { Failure } from './terminal/failure.js';
+import { createLog, type Log } from '../../platform/log.js';
+import { connect, type ConnectOptions, type Gateway } from '../../sdk/index.js';
+import { install, installationSql, startRelay } from '../../sdk/postgres/index.js';
+import { isRetryable, messageOf } from '../../sdk/protocol/errors.js';
+import { backOffMs, ignore, pause } from '../../sdk/protocol/waiting.js';
+import { accessOf } from '../client/access.js';
+import { untilStopSignal } from '../stop-signal.js';
+import { Failure } from '../terminal/failure.js';
 
 /** Runs until it is told to stop, or the member can no longer log in. */
 export async function relay(command: Command): Promise<void> {

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import getPort, { clearLockedPorts } from 'get-port';
-import type { Servers } from './launcher/index.js';
-import { loopback, portChooser } from './launcher/ports.js';
-import { generateSecret, readJsonIfPresent, writePrivateFile } from './launcher/private-file.js';
+import type { Servers } from '../launcher/index.js';
+import { loopback, portChooser } from '../launcher/ports.js';
+import { generateSecret, readJsonIfPresent, writePrivateFile } from '../launcher/private-file.js';
 
 export interface Secrets {
   /** The one that the database was made with: a later setting does not change it. */

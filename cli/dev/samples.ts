@@ -1,4 +1,4 @@
-import type { Secrets } from './dev-settings.js';
+import type { Secrets } from './settings.js';
 
 export const sampleSender = 'sample-sender';
 export const sampleReceiver = 'sample-receiver';

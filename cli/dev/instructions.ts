@@ -1,5 +1,5 @@
-import { sampleChannel, sampleReceiver, type Samples, sampleSender } from './dev-samples.js';
-import type { Secrets } from './dev-settings.js';
+import { sampleChannel, sampleReceiver, type Samples, sampleSender } from './samples.js';
+import type { Secrets } from './settings.js';
 
 /** What `quayside dev` prints once it is ready. */
 export function instructions(url: string, settingsFile: string, samples: Samples, secrets: Secrets): string {

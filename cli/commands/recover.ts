@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { examples } from './terminal/help.js';
-import { outputOf } from './terminal/output.js';
+import { examples } from '../terminal/help.js';
+import { outputOf } from '../terminal/output.js';
 
 export function addRecoverCommand(program: Command): void {
   program
@@ -10,6 +10,6 @@ export function addRecoverCommand(program: Command): void {
     .addHelpText('after', '\nIt needs QUAYSIDE_DATABASE_URL and no login. Gateways may go on running.')
     .addHelpText('after', examples('recover', 'recover operator < new-password.txt'))
     .action(async (name: string, _options: object, command: Command) => {
-      await (await import('./operations/recovering.js')).runRecovery(name, outputOf(command));
+      await (await import('../operations/recovering.js')).runRecovery(name, outputOf(command));
     });
 }

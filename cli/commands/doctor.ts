@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Diagnosis, Finding } from '../sdk/protocol/api/diagnosis.js';
-import { withClient } from './client/client.js';
-import { exitCodes } from './terminal/failure.js';
-import { examples } from './terminal/help.js';
-import { type Output, outputOf } from './terminal/output.js';
-import type { Columns } from './terminal/table.js';
+import type { Diagnosis, Finding } from '../../sdk/protocol/api/diagnosis.js';
+import { withClient } from '../client/client.js';
+import { exitCodes } from '../terminal/failure.js';
+import { examples } from '../terminal/help.js';
+import { type Output, outputOf } from '../terminal/output.js';
+import type { Columns } from '../terminal/table.js';
 
 const sources = `
 With the QUAYSIDE_* settings of a gateway, it examines the servers itself, and needs no gateway to be running.
@@ -22,7 +22,7 @@ export function addDoctorCommand(program: Command): void {
     .action(async (_options: object, command: Command) => {
       const { url, as } = command.optsWithGlobals<{ url?: string; as?: string }>();
       if (url ?? as ?? !process.env.QUAYSIDE_DATABASE_URL) return askGateway.call(command);
-      const { examineServers } = await import('./operations/examining.js');
+      const { examineServers } = await import('../operations/examining.js');
       return show({ findings: await examineServers() }, outputOf(command));
     });
 }
