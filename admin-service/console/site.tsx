@@ -17,7 +17,7 @@ import { ModerationPage } from './pages/moderation.js';
 import { OverviewPage } from './pages/overview/overview.js';
 import { ReferencePage } from './pages/reference.js';
 import { RequestsPage } from './pages/requests.js';
-import { ResourcePage, ResourcesPage } from './pages/resources.js';
+import { ResourcePage, ResourcesPage } from './pages/resources/resources.js';
 import { SendPage } from './pages/send.js';
 import { match } from './state/navigation.js';
 import { Page } from './ui/page.js';

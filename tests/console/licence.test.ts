@@ -11,9 +11,8 @@ import {
 import { floorPlan } from '../../examples/business-licence/floor-plan.js';
 import { schemas } from '../../examples/business-licence/schemas.js';
 import { dossiersChannel } from '../../examples/business-licence/set-up.js';
-import { ifInstalled } from '../support/installed.js';
 import { password, useSystem } from '../support/system.js';
-import { enter, press, type Seat, see, useBrowser } from './seat.js';
+import { enter, ifChromium, press, type Seat, see, useBrowser } from './seat.js';
 
 const opinionsChannels = advisers.map(opinionsChannel);
 const fireChannel = opinionsChannel('fire-brigade');
@@ -27,7 +26,7 @@ const application = (caseNumber: string, seats = 40) =>
 
 jest.setTimeout(120_000);
 
-ifInstalled('chromium')('the licence case, in the browser', () => {
+ifChromium('the licence case, in the browser', () => {
   const system = useSystem();
   const takeSeat = useBrowser(system);
   let administrator: Seat, municipality: Seat, portal: Seat, fireBrigade: Seat;

@@ -5,16 +5,15 @@ import { beforeAll, expect, jest, test } from '@jest/globals';
 import type { Gateway } from '../../sdk/index.js';
 import { HttpClient } from '../http/client.js';
 import { answer, useEndpoints } from '../support/endpoint.js';
-import { ifInstalled } from '../support/installed.js';
 import { password, useSystem } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
-import { enter, press, type Seat, see, useBrowser } from './seat.js';
+import { enter, ifChromium, press, type Seat, see, useBrowser } from './seat.js';
 
 const markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
 
 jest.setTimeout(120_000);
 
-ifInstalled('chromium')('the console', () => {
+ifChromium('the console', () => {
   const system = useSystem();
   const startEndpoint = useEndpoints();
   const takeSeat = useBrowser(system);
@@ -254,6 +253,34 @@ ifInstalled('chromium')('the console', () => {
     await see(desk.card('Webhook'), 'stopped');
     await desk.act('Resume', {}, desk.card('Webhook'));
     expect(String((await endpoint.call(2)).body)).toBe('Hello');
+  });
+
+  test("changes a webhook without its login's password, and removes its token", async () => {
+    const client = await new HttpClient(system.url).as(owner.member, password);
+    const login = { username: 'office', password, scheme: 'username-token' };
+    await client.call('PUT', '/v1/channels/hooked/webhook', {
+      json: { format: 'soap', bearerToken: 'old', login },
+    });
+    await desk.page.reload();
+    await see(desk.card('Webhook'), 'soap');
+    await desk.act('Change', { 'Remove bearer token': true });
+    expect((await client.call('GET', '/v1/channels/hooked/webhook')).json).toMatchObject({
+      hasBearerToken: false,
+      login: { username: 'office' },
+    });
+  });
+
+  test('sends a content type as it was typed', async () => {
+    const contentType = 'application/soap+xml; action="urn:Permit"';
+    await desk.open(`/send?channel=@${sender.member}`);
+    await enter(desk.main, { 'Content type': contentType, Body: 'Évora' });
+    await press(desk.main, 'Send');
+    for await (const message of sender.messages(sender.mailbox)) {
+      await message.acknowledge();
+      if (message.sender !== owner.member) continue;
+      expect([message.contentType, message.text()]).toEqual([contentType, 'Évora']);
+      break;
+    }
   });
 
   test("lets an administrator change a member's quotas, and hand a channel over", async () => {

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import axe from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
+import { ifInstalled } from '../support/installed.js';
 import { password, type System } from '../support/system.js';
 
 type Entries = Record<string, string | boolean>;
@@ -98,12 +99,17 @@ export class Seat {
   }
 }
 
+/** The shell is the same engine without the windows, which take more than half of the time. */
+const findChromium = 'command -v chromium-headless-shell || command -v chromium';
+const executablePath = spawnSync('sh', ['-c', findChromium], { encoding: 'utf8' }).stdout.trim();
+
+export const ifChromium = ifInstalled(executablePath || 'chromium');
+
 /** A test fails if its pages throw, break the content security policy, or load anything from elsewhere. */
 export function useBrowser(system: System) {
   let browser: Browser;
   const incidents: string[] = [];
   beforeAll(async () => {
-    const executablePath = spawnSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).stdout.trim();
     browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
   });
   afterEach(() => expect(incidents.splice(0)).toEqual([]));

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { useSettled } from '../state/loading.js';
 import { place, setQuery } from '../state/navigation.js';
 import { useStore } from '../state/store.js';
 import { labelOf } from '../ui/wording.js';
@@ -75,20 +74,4 @@ function inputFor(kind: Kind, control: Control, value: string, onChange: (value:
       ))}
     </select>
   );
-}
-
-/** Returns a box to type into, and what to search for. */
-export function useSearchBox(label: string): [box: VNode, search: string] {
-  const [text, setText] = useState('');
-  const box = (
-    <input
-      type="search"
-      class="search"
-      aria-label={label}
-      placeholder={label}
-      value={text}
-      onInput={(event) => setText(event.currentTarget.value)}
-    />
-  );
-  return [box, useSettled(text.trim())];
 }

@@ -13,8 +13,28 @@ export interface Draft {
 export const emptyDraft: Draft = { type: '', correlationId: '', contentType: 'application/json', text: '' };
 
 /** A file goes byte for byte, whatever its encoding. */
-export function bodyOf({ file, text, contentType }: Draft): Blob {
-  return new Blob([file ?? text], { type: contentType });
+export function bodyOf({ file, text }: Draft): Blob {
+  return file ?? new Blob([text]);
+}
+
+/** The body's part is written here, since FormData would put its content type, with any parameters, in lower case. */
+export async function multipartOf(
+  draft: Draft,
+  attachments: File[],
+): Promise<{ contentType: string; body: Blob }> {
+  const form = new FormData();
+  for (const file of attachments) form.append('attachment', file);
+  const others = new Response(form);
+  const contentType = others.headers.get('content-type') ?? '';
+  const head = [
+    `--${contentType.replace(/.*boundary=/, '')}`,
+    'Content-Disposition: form-data; name="body"',
+    `Content-Type: ${draft.contentType}`,
+  ];
+  return {
+    contentType,
+    body: new Blob([head.join('\r\n'), '\r\n\r\n', bodyOf(draft), '\r\n', await others.blob()]),
+  };
 }
 
 const lines = { type: 'Type', correlationId: 'Correlation id', contentType: 'Content type' } as const;

@@ -6,6 +6,7 @@ import { useLoad } from '../state/loading.js';
 import { Loaded } from '../ui/states.js';
 import { age } from '../ui/wording.js';
 import { Contents } from './contents.js';
+import { withVisibleControls } from './layout.js';
 
 export interface Decision {
   label: string;
@@ -108,9 +109,11 @@ export function Queue<Item extends Description>({
               />
             )}
             <button aria-current={id === chosen?.id} onClick={() => choose(id)}>
-              <strong>{correlationId ?? type ?? 'Message'}</strong>
+              <strong>{withVisibleControls(correlationId ?? type ?? 'Message')}</strong>
               <small>{age(sentAt)} ago</small>
-              <small>{[sender, correlationId && type].filter(Boolean).join(' · ')}</small>
+              <small>
+                {withVisibleControls([sender, correlationId && type].filter(Boolean).join(' · '))}
+              </small>
             </button>
           </li>
         ))}
@@ -119,7 +122,7 @@ export function Queue<Item extends Description>({
         <Loaded from={shown}>
           {(message) => (
             <>
-              <h2>{message.type ?? 'Message without a type'}</h2>
+              <h2>{withVisibleControls(message.type ?? 'Message without a type')}</h2>
               <Contents
                 key={message.id}
                 message={message}

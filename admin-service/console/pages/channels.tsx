@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import Type from 'typebox';
 import { type Channel, NewChannel } from '../../../sdk/protocol/api/channels.js';
 import type { Request } from '../../../sdk/protocol/api/requests.js';
-import { useSearchBox } from '../forms/filters.js';
+import { useSearchBox } from '../forms/search-box.js';
 import { path, withQuery } from '../state/addresses.js';
 import { call } from '../state/api.js';
 import { go } from '../state/navigation.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Alliance } from '../../../sdk/protocol/api/alliances.js';
 import * as api from '../../../sdk/protocol/api/members.js';
-import { useSearchBox } from '../forms/filters.js';
+import { useSearchBox } from '../forms/search-box.js';
 import { withQuery } from '../state/addresses.js';
 import { call } from '../state/api.js';
 import { useLoad } from '../state/loading.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { Reason } from '../../../sdk/protocol/api/common.js';
 import type { Timeline, TimelineEvent, TrackedMessage } from '../../../sdk/protocol/api/tracking.js';
-import { useSearchBox } from '../forms/filters.js';
+import { useSearchBox } from '../forms/search-box.js';
 import { path, withQuery } from '../state/addresses.js';
 import { call } from '../state/api.js';
 import { liveMs, useLoad } from '../state/loading.js';
@@ -18,21 +18,21 @@ const shownRecipients = 24;
 
 export function MessagePage({ id }: { id: string }): VNode {
   return (
-    <Page title="Message" trail={[['Where is my message?', '#/messages']]}>
-      <Journey id={id} />
+    <Page title="Message" breadcrumbs={[['Where is my message?', '#/messages']]}>
+      <MessageTimeline id={id} />
     </Page>
   );
 }
 
 /** A message, with its original and its copies. */
-export function Journey({ id }: { id: string }): VNode {
+export function MessageTimeline({ id }: { id: string }): VNode {
   const timeline = useLoad<Timeline>(path`/v1/messages/${id}/timeline`, liveMs);
   return (
     <Loaded from={timeline}>
       {({ messages, truncated }) => (
         <>
           {messages.map((message) => (
-            <Leg key={message.id} message={message} />
+            <MessageCard key={message.id} message={message} />
           ))}
           {truncated && <p class="notice warn">It has more copies than are shown.</p>}
         </>
@@ -41,7 +41,7 @@ export function Journey({ id }: { id: string }): VNode {
   );
 }
 
-function Leg({ message }: { message: TrackedMessage }): VNode {
+function MessageCard({ message }: { message: TrackedMessage }): VNode {
   const { id, channel, sender, status, type, correlationId, copyOf, recipients, events } = message;
   const [searchBox, search] = useSearchBox('Find a recipient');
   const isWaiting =

@@ -7,7 +7,7 @@ import { Page } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
 import { CaseLink, ChannelLink, MemberLink, MessageLink, Status, Time } from '../ui/values.js';
-import { Journey } from './message.js';
+import { MessageTimeline } from './message.js';
 
 const kinds = {
   id: 'text',
@@ -30,7 +30,7 @@ export function MessagesPage(): VNode {
         <Filters kinds={kinds} onSearch={refresh} />
       </div>
       {id ? (
-        <Journey id={id} />
+        <MessageTimeline id={id} />
       ) : (
         <div class="card">
           <PagedTable<FoundMessage>

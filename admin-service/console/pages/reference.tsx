@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { useSearchBox } from '../forms/filters.js';
+import { useSearchBox } from '../forms/search-box.js';
 import { Hint } from '../forms/inputs.js';
 import { entrySchema, type Schema, withoutNull } from '../forms/schema.js';
 import { useLoad } from '../state/loading.js';

@@ -3,14 +3,14 @@ import { useMemo, useState } from 'preact/hooks';
 import type { Sent } from '../../../sdk/protocol/api/messages.js';
 import { Form } from '../forms/form.js';
 import { Labelled, NameInput } from '../forms/inputs.js';
-import { bodyOf, DraftFields, emptyDraft } from '../message/draft.js';
+import { DraftFields, emptyDraft, multipartOf } from '../message/draft.js';
 import { hostPath } from '../state/addresses.js';
 import { request } from '../state/api.js';
 import { place } from '../state/navigation.js';
 import { useViewer } from '../state/viewer.js';
 import { Page } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
-import { Journey } from './message.js';
+import { MessageTimeline } from './message.js';
 
 export function SendPage(): VNode {
   const { name, mayAct } = useViewer();
@@ -27,10 +27,8 @@ export function SendPage(): VNode {
 
   async function send(): Promise<string> {
     setSent(undefined);
-    const body = new FormData();
-    body.append('body', bodyOf(draft));
-    for (const file of attachments) body.append('attachment', file);
-    const headers = new Headers({ 'idempotency-key': key });
+    const { contentType, body } = await multipartOf(draft, attachments);
+    const headers = new Headers({ 'content-type': contentType, 'idempotency-key': key });
     if (draft.type) headers.set('quayside-type', encodeURIComponent(draft.type));
     if (draft.correlationId) headers.set('quayside-correlation-id', encodeURIComponent(draft.correlationId));
     const answer = (await (
@@ -76,7 +74,7 @@ export function SendPage(): VNode {
         </div>
         <div class="stack">
           {sent ? (
-            <Journey id={sent.id} />
+            <MessageTimeline id={sent.id} />
           ) : (
             <div class="card">
               <Empty title="Nothing is sent yet">What becomes of the message appears here.</Empty>

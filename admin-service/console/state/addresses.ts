@@ -20,3 +20,7 @@ export function hostPath(channel: string): string {
 export function subscriptionPath(channel: string, member: string): string {
   return path`/v1/channels/${channel}/subscriptions/${member}`;
 }
+
+export function subscriptionPage(channel: string, member: string): string {
+  return path`#/channels/${channel}/subscriptions/${member}`;
+}

@@ -1,4 +1,4 @@
-import { type Problem, QuaysideError, unavailable } from '../../../sdk/protocol/errors.js';
+import { invalid, type Problem, QuaysideError, unavailable } from '../../../sdk/protocol/errors.js';
 import { Store } from './store.js';
 
 const tokenKey = 'quayside.token';
@@ -14,6 +14,8 @@ type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
 
 /** Answers with what succeeded, and throws the gateway's problem otherwise. */
 export async function request(method: Method, path: string, options: RequestInit = {}): Promise<Response> {
+  // The browser would resolve these away, and so make another call than was meant.
+  if (/^[^?]*\/\.{0,2}([/?]|$)/.test(path)) throw invalid('a name or id', 'must not be empty, "." or ".."');
   const used = token.value;
   const headers = new Headers(options.headers);
   if (used) headers.set('authorization', `Bearer ${used}`);

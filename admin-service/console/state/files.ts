@@ -2,11 +2,11 @@ import { request } from './api.js';
 
 /** Whatever the file is, the browser is told that it is only bytes, and so saves it and never shows it. */
 export function save(name: string, content: BlobPart): void {
-  const link = document.createElement('a');
-  link.href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
-  link.download = name;
-  link.click();
-  URL.revokeObjectURL(link.href);
+  const anchor = document.createElement('a');
+  anchor.href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
+  anchor.download = name;
+  anchor.click();
+  URL.revokeObjectURL(anchor.href);
 }
 
 export async function download(name: string, path: string): Promise<void> {

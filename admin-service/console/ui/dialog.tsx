@@ -74,6 +74,13 @@ function Asking<Schema extends TSchema>({ question }: { question: Question<Schem
   const [discarded, setDiscarded] = useState<number>();
   const [force, setForce] = useState(false);
 
+  // The agreement was to discard what the earlier values would have.
+  function change(changed: Values): void {
+    setValues(changed);
+    setDiscarded(undefined);
+    setForce(false);
+  }
+
   async function submit(): Promise<unknown> {
     const shown = open.value;
     try {
@@ -95,7 +102,7 @@ function Asking<Schema extends TSchema>({ question }: { question: Question<Schem
   return (
     <Form verb={verb} isDestructive={isDestructive} submit={submit} buttons={cancel}>
       {text && <p>{text}</p>}
-      {schema && <Fields schema={schema} values={values} onChange={setValues} />}
+      {schema && <Fields schema={schema} values={values} onChange={change} />}
       {discarded !== undefined && (
         <label class="check">
           <input type="checkbox" required onChange={(event) => setForce(event.currentTarget.checked)} />

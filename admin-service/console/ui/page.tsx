@@ -10,9 +10,15 @@ interface Part {
   children?: ComponentChildren;
 }
 
-export type Link = readonly [label: string, address: string];
+export type Breadcrumb = readonly [label: string, address: string];
 
-export function Page({ title, hint, actions, trail, children }: Part & { trail?: Link[] }): VNode {
+export function Page({
+  title,
+  hint,
+  actions,
+  breadcrumbs,
+  children,
+}: Part & { breadcrumbs?: Breadcrumb[] }): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     document.title = `${title} · Quayside`;
@@ -24,9 +30,9 @@ export function Page({ title, hint, actions, trail, children }: Part & { trail?:
     <>
       <header class="page-head">
         <div>
-          {trail && (
-            <nav class="trail" aria-label="Breadcrumb">
-              {trail.map(([label, address]) => (
+          {breadcrumbs && (
+            <nav class="breadcrumbs" aria-label="Breadcrumb">
+              {breadcrumbs.map(([label, address]) => (
                 <a href={address}>{label}</a>
               ))}
             </nav>

@@ -39,7 +39,7 @@ export function ChannelPage({ name }: { name: string }): VNode {
     <Page
       title={name}
       hint={loading.data?.description}
-      trail={[['Channels', '#/channels']]}
+      breadcrumbs={[['Channels', '#/channels']]}
       actions={loading.data && actions}
     >
       <Loaded from={loading}>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import Type from 'typebox';
 import { type Channel, Right, type Subscription } from '../../../../sdk/protocol/api/channels.js';
 import { Identifier } from '../../../../sdk/protocol/api/common.js';
-import { path, subscriptionPath, withQuery } from '../../state/addresses.js';
+import { path, subscriptionPage, subscriptionPath, withQuery } from '../../state/addresses.js';
 import { call } from '../../state/api.js';
 import { go } from '../../state/navigation.js';
 import { ask } from '../../ui/dialog.js';
@@ -58,7 +58,7 @@ export function SubscriptionTable({ items, by }: { items: Subscription[]; by: 'm
         Actions: ({ channel, member }) => (
           <a
             class="button"
-            href={path`#/channels/${channel}/subscriptions/${member}`}
+            href={subscriptionPage(channel, member)}
             aria-label={`Details of ${member} on ${channel}`}
           >
             Details
@@ -89,7 +89,7 @@ function lookUp({ name }: Channel): void {
     verb: 'Find',
     async run(wanted) {
       const { member } = await call<Subscription>('GET', subscriptionPath(name, wanted.member));
-      go(path`#/channels/${name}/subscriptions/${member}`);
+      go(subscriptionPage(name, member));
     },
   });
 }

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-
 import {
   type Channel,
   SubscriptionChange,
@@ -13,7 +12,7 @@ import { liveMs, useLoad } from '../../state/loading.js';
 import { go } from '../../state/navigation.js';
 import { useViewer } from '../../state/viewer.js';
 import { ask } from '../../ui/dialog.js';
-import { Card, type Link, Page } from '../../ui/page.js';
+import { type Breadcrumb, Card, Page } from '../../ui/page.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { Facts, MemberLink, MessageLink, Status, Time } from '../../ui/values.js';
 import { duration, number } from '../../ui/wording.js';
@@ -23,12 +22,12 @@ export function SubscriptionPage({ channel, member }: { channel: string; member:
   const viewer = useViewer();
   const loading = useLoad<SubscriptionStatus>(subscriptionPath(channel, member), liveMs);
   const { owner, predefined = true } = useLoad<Channel>(path`/v1/channels/${channel}`).data ?? {};
-  const trail: Link[] = [
+  const breadcrumbs: Breadcrumb[] = [
     ['Channels', '#/channels'],
     [channel, path`#/channels/${channel}`],
   ];
   return (
-    <Page title={`${member} on ${channel}`} trail={trail}>
+    <Page title={`${member} on ${channel}`} breadcrumbs={breadcrumbs}>
       <Loaded from={loading}>
         {(subscription) => {
           const isOwn = subscription.member === viewer.name;

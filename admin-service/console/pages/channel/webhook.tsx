@@ -1,21 +1,14 @@
 import type { VNode } from 'preact';
-import {
-  SecretRotation,
-  type Webhook,
-  type WebhookAttempt,
-  WebhookSettings,
-} from '../../../../sdk/protocol/api/webhooks.js';
+import type { Webhook, WebhookAttempt } from '../../../../sdk/protocol/api/webhooks.js';
 import { hasCode } from '../../../../sdk/protocol/errors.js';
-import { changesOf, editable } from '../../forms/schema.js';
 import { path } from '../../state/addresses.js';
-import { call } from '../../state/api.js';
 import { liveMs, useLoad } from '../../state/loading.js';
-import { ask, reveal } from '../../ui/dialog.js';
 import { Card } from '../../ui/page.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { PagedTable } from '../../ui/table.js';
 import { Facts, MessageLink, Status, Time } from '../../ui/values.js';
 import { duration } from '../../ui/wording.js';
+import { remove, resume, rotate, set } from './webhook-actions.js';
 
 /** The caller's own. */
 export function WebhookCard({ channel }: { channel: string }): VNode {
@@ -87,49 +80,4 @@ function Health({ address, webhook }: { address: string; webhook: Webhook }): VN
       />
     </>
   );
-}
-
-function showSecret({ secret }: Webhook): void {
-  if (secret)
-    reveal('Webhook secret', 'Your endpoint checks the signature of each request with this.', secret);
-}
-
-function set(address: string, webhook: Webhook | undefined): void {
-  const initial = editable(WebhookSettings, webhook ?? {});
-  ask({
-    title: 'Webhook',
-    text: webhook && 'Secrets and certificates that you leave empty stay as they are.',
-    schema: { ...WebhookSettings, required: webhook ? ['url', 'format', 'timeoutSeconds'] : ['url'] },
-    initial,
-    verb: 'Save',
-    run: async (values) => showSecret(await call<Webhook>('PUT', address, changesOf(initial, values))),
-  });
-}
-
-function resume(address: string): void {
-  ask({
-    title: 'Resume the webhook',
-    text: 'The messages that have waited are posted to the same address.',
-    verb: 'Resume',
-    run: () => call('PUT', address, {}),
-  });
-}
-
-function rotate(address: string): void {
-  ask({
-    title: 'Rotate the secret',
-    schema: SecretRotation,
-    verb: 'Rotate',
-    run: async (rotation) => showSecret(await call<Webhook>('POST', `${address}/secret`, rotation)),
-  });
-}
-
-function remove(address: string): void {
-  ask({
-    title: 'Remove the webhook',
-    text: 'Messages then wait until they are received.',
-    verb: 'Remove',
-    isDestructive: true,
-    run: () => call('DELETE', address),
-  });
 }

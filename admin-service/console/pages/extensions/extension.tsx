@@ -13,7 +13,7 @@ import { useLoad } from '../../state/loading.js';
 import { go } from '../../state/navigation.js';
 import { useViewer } from '../../state/viewer.js';
 import { ask } from '../../ui/dialog.js';
-import { Card, type Link, Page } from '../../ui/page.js';
+import { type Breadcrumb, Card, Page } from '../../ui/page.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { useExtensions } from './chain.js';
 import { DryRunCard } from './dry-run.js';
@@ -25,12 +25,12 @@ export function ExtensionPage({ channel, name }: { channel: string; name: string
   const { data, error } = useExtensions(channel);
   const host = useLoad<Channel>(path`/v1/channels/${channel}`);
   const extension = data?.available.find((one) => one.name === name);
-  const trail: Link[] = [
+  const breadcrumbs: Breadcrumb[] = [
     ['Channels', '#/channels'],
     [channel, chainAddress(channel)],
   ];
   return (
-    <Page title={name} hint={extension?.summary} trail={trail}>
+    <Page title={name} hint={extension?.summary} breadcrumbs={breadcrumbs}>
       <Loaded from={{ data: host.data && data, error: error ?? host.error }}>
         {({ enabled }) => {
           const present = enabled.find((one) => one.name === name);

@@ -61,7 +61,7 @@ export function changeRole({ name, role }: api.Member): void {
     schema: api.RoleChange,
     initial: { role },
     verb: 'Save',
-    run: (change) => call('PUT', path`/v1/members/${name}/role`, change),
+    run: (change, force) => call('PUT', withQuery(path`/v1/members/${name}/role`, { force }), change),
   });
 }
 

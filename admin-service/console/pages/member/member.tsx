@@ -26,7 +26,7 @@ export function MemberPage({ name }: { name: string }): VNode {
     </a>
   );
   return (
-    <Page title={name} trail={[['Members', '#/members']]} actions={loading.data && actions}>
+    <Page title={name} breadcrumbs={[['Members', '#/members']]} actions={loading.data && actions}>
       <Loaded from={loading}>
         {(member) => {
           const isSelf = member.name === viewer.name;

@@ -1,14 +1,13 @@
 import type { VNode } from 'preact';
 import type { Attention, Concern } from '../../../../sdk/protocol/api/overview.js';
-import { path, withQuery } from '../../state/addresses.js';
+import { path, subscriptionPage, withQuery } from '../../state/addresses.js';
 import { Empty } from '../../ui/states.js';
 import { age, counted } from '../../ui/wording.js';
 
 type Kind = Exclude<keyof Attention, 'at' | 'requests' | 'backlogs'>;
 
 const shownOfEach = 5;
-const subscription = ({ channel, member = '' }: Concern): string =>
-  path`#/channels/${channel}/subscriptions/${member}`;
+const subscription = ({ channel, member = '' }: Concern): string => subscriptionPage(channel, member);
 
 /** The gravest first. */
 const kinds: Record<
@@ -54,7 +53,13 @@ const kinds: Record<
   },
 };
 
-export function AttentionList({ attention, isInDoubt }: { attention: Attention; isInDoubt: boolean }): VNode {
+export function AttentionList({
+  attention,
+  mayBeInDoubt,
+}: {
+  attention: Attention;
+  mayBeInDoubt: boolean;
+}): VNode {
   const rows = (Object.keys(kinds) as Kind[]).flatMap((name) => {
     const kind = kinds[name];
     const { items } = attention[name];
@@ -84,7 +89,7 @@ export function AttentionList({ attention, isInDoubt }: { attention: Attention; 
     );
   }
   if (rows.length > 0) return <ul class="attention">{rows}</ul>;
-  if (isInDoubt) return <></>;
+  if (mayBeInDoubt) return <></>;
   return (
     <Empty title="Nothing needs attention">
       No message is held, stalled or dead-lettered, and no request is waiting.

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Page as List } from '../../../../sdk/protocol/api/common.js';
 import type { TransactionState } from '../../../../sdk/protocol/api/transactions.js';
-import { path } from '../../state/addresses.js';
+import { subscriptionPage } from '../../state/addresses.js';
 import { liveMs, useLoad } from '../../state/loading.js';
 import { useStore } from '../../state/store.js';
 import { useViewer } from '../../state/viewer.js';
@@ -18,8 +18,8 @@ import { InDoubt } from './transactions.js';
 export function OverviewPage(): VNode {
   const { attention, seesAll } = useViewer();
   const rates = useRates();
-  const inDoubt =
-    useLoad<List<TransactionState>>('/v1/transactions?inDoubt=true&limit=20', liveMs).data?.items ?? [];
+  const transactions = useLoad<List<TransactionState>>('/v1/transactions?inDoubt=true&limit=20', liveMs);
+  const inDoubt = transactions.data?.items ?? [];
   const backlogs = attention.data?.backlogs;
   return (
     <Page
@@ -39,8 +39,10 @@ export function OverviewPage(): VNode {
         </Card>
       </div>
       <Card title="Needs attention">
-        <Loaded from={attention}>
-          {(data) => <AttentionList attention={data} isInDoubt={inDoubt.length > 0} />}
+        <Loaded from={{ ...attention, error: attention.error ?? transactions.error }}>
+          {(data) => (
+            <AttentionList attention={data} mayBeInDoubt={!transactions.data || inDoubt.length > 0} />
+          )}
         </Loaded>
         {inDoubt.length > 0 && <InDoubt transactions={inDoubt} />}
       </Card>
@@ -53,7 +55,7 @@ export function OverviewPage(): VNode {
             items={backlogs.items.slice(0, 5)}
             columns={{
               Subscriber: ({ channel, member = '' }) => (
-                <a href={path`#/channels/${channel}/subscriptions/${member}`}>{member}</a>
+                <a href={subscriptionPage(channel, member)}>{member}</a>
               ),
               Channel: ({ channel }) => <ChannelLink name={channel} />,
               Age: ({ since = '' }) => age(since, Date.parse(attention.data?.at ?? '')),
