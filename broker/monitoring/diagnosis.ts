@@ -101,12 +101,13 @@ function examineStalls({ backlogs, stalled }: Census): Finding {
 }
 
 async function examineExposure(sql: Sql): Promise<Finding> {
-  const exposed = (await exposedBacklogs(sql)).sort((a, b) => b.messages - a.messages);
+  const exposed = await exposedBacklogs(sql, mostParticulars);
   if (exposed.length === 0) return finding('backup', 'ok', 'PostgreSQL has every undelivered message');
   const detail =
     'Only RabbitMQ holds these backlogs; the extension history would put new messages into backups';
   const particulars = exposed.map(
     ({ channel, member, messages }) => `${channel} to ${member}: ${messages} undelivered`,
   );
-  return finding('backup', 'warning', detail, particulars);
+  const scope = exposed.length === mostParticulars ? `. These are the ${mostParticulars} largest` : '';
+  return finding('backup', 'warning', detail + scope, particulars);
 }

@@ -48,19 +48,43 @@ export function backloggedReaders(sql: Sql): Promise<Backlogged[]> {
 
 export type Exposure = Pick<Backlogged, 'channel' | 'member'> & { messages: number };
 
-/** The backlogs, or parts of them, that only RabbitMQ holds, and that no backup of PostgreSQL can bring back. */
-export async function exposedBacklogs(sql: Sql): Promise<Exposure[]> {
-  const readers = await backloggedReaders(sql);
-  const exposed: Exposure[] = [];
-  for (let first = 0; first < readers.length; first += readersAtOnce) {
-    const rows = await sql.query<Exposure>(
-      `SELECT channel, member, messages FROM json_to_recordset($1) AS given ("readerId" integer, channel text, member text),
-         LATERAL (SELECT sum(upper(bare) - lower(bare))::bigint AS messages
-           FROM (${selectBare('given."readerId"', 'position')}) AS parts) AS exposed
-       WHERE messages > 0`,
-      [JSON.stringify(readers.slice(first, first + readersAtOnce))],
+/**
+ * The largest of the backlogs, or parts of them, that only RabbitMQ holds, and that no backup of PostgreSQL can bring
+ * back. It counts the longest backlogs first, and stops when no shorter one could be among them.
+ */
+export async function exposedBacklogs(sql: Sql, most: number): Promise<Exposure[]> {
+  let exposed: Exposure[] = [];
+  // Mostly the first few suffice.
+  for (const limit of [2 * most, null]) {
+    const readers = await sql.query<{ id: number; length: number }>(
+      `SELECT id, head.last_sequence - settled_through AS length FROM readers JOIN channel_heads AS head USING (channel_id)
+       WHERE ended_at IS NULL AND head.last_sequence > settled_through ORDER BY length DESC, id LIMIT $1`,
+      [limit],
     );
-    exposed.push(...rows);
+    exposed = [];
+    for (let first = 0; first < readers.length; first += readersAtOnce) {
+      const some = readers.slice(first, first + readersAtOnce);
+      exposed.push(
+        ...(await countExposed(
+          sql,
+          some.map(({ id }) => id),
+        )),
+      );
+      exposed = exposed.sort((one, other) => other.messages - one.messages).slice(0, most);
+      if ((exposed[most - 1]?.messages ?? 0) >= (some.at(-1)?.length ?? 0)) return exposed;
+    }
+    if (readers.length !== limit) break;
   }
   return exposed;
+}
+
+function countExposed(sql: Sql, readerIds: number[]): Promise<Exposure[]> {
+  return sql.query(
+    `SELECT (SELECT name FROM channels WHERE id = given.channel_id) AS channel,
+       (SELECT name FROM members WHERE id = given.member_id) AS member, messages
+     FROM readers AS given, LATERAL (SELECT sum(upper(bare) - lower(bare))::bigint AS messages
+       FROM (${selectBare('given.id', 'position')}) AS parts) AS exposed
+     WHERE given.id = ANY ($1) AND messages > 0 ORDER BY channel, member`,
+    [readerIds],
+  );
 }

@@ -4,6 +4,8 @@ import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals
 import { SpanKind, trace } from '@opentelemetry/api';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { parse } from 'yaml';
+import { exposedBacklogs } from '../../broker/restore/exposure.js';
+import { Database } from '../../platform/database.js';
 import { generateKeys } from '../../sdk/keyring.js';
 import { wired } from '../faults/relays.js';
 import { collect, Scene } from '../faults/scene.js';
@@ -137,6 +139,28 @@ describe('metrics', () => {
       for (const { wire } of [database, rabbit]) wire.cut();
     }
   });
+});
+
+test('the largest backlog that only RabbitMQ holds is found behind longer ones that PostgreSQL has', async () => {
+  const channels = [];
+  for (const length of [23, 22, 21, 20, 19]) {
+    const channel = await newChannel();
+    await Promise.all(Array.from({ length }, () => members.owner.send(channel, 'waits')));
+    channels.push(channel);
+  }
+  const database = new Database(scene.environment.QUAYSIDE_DATABASE_URL, 1);
+  try {
+    await database.query(
+      `UPDATE journal SET parcel = CASE WHEN name = ANY ($2) THEN NULL ELSE coalesce(parcel, '') END
+       FROM channels WHERE id = channel_id AND name = ANY ($1)`,
+      [channels, channels.slice(3)],
+    );
+    expect(await exposedBacklogs(database, 1)).toEqual([
+      { channel: channels[3], member: 'reader', messages: 20 },
+    ]);
+  } finally {
+    await database.close();
+  }
 });
 
 describe('alert rules', () => {
