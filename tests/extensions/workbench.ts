@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll } from '@jest/globals';
 import type { NewChannel } from '../../sdk/index.js';
 import { collect } from '../faults/scene.js';
-import { freshEnvironment, System, unique } from '../support/system.js';
+import { migratedEnvironment, System, unique } from '../support/system.js';
 
 export const QUAYSIDE_EXTENSIONS = ['ration', 'stamp', 'unruly', 'alarm']
   .map((name) => fileURLToPath(new URL(`modules/${name}.js`, import.meta.url)))
@@ -11,7 +11,7 @@ export const QUAYSIDE_EXTENSIONS = ['ration', 'stamp', 'unruly', 'alarm']
 /** A system with the test extensions installed, and a way to get a channel with an owner, a writer and a reader. */
 export function useWorkbench() {
   const system = new System();
-  beforeAll(async () => system.start({ ...(await freshEnvironment()), QUAYSIDE_EXTENSIONS } as never));
+  beforeAll(async () => system.start({ ...(await migratedEnvironment()), QUAYSIDE_EXTENSIONS } as never));
   afterAll(() => system.stop());
 
   async function channelWith(extensions: Record<string, object>, settings: Partial<NewChannel> = {}) {

@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readFile, rm } from 'node:fs/promises';
 import { afterEach, expect } from '@jest/globals';
-import { type GatewayProcess, startGatewayProcess } from '../../cli/launcher/index.js';
+import type { GatewayProcess } from '../../cli/launcher/index.js';
 import { connect, type Gateway, type Message } from '../../sdk/index.js';
+import { startBriefGateway } from '../support/gateway-process.js';
 import { freshEnvironment, password, query, unique } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 
@@ -23,7 +24,7 @@ export class Scene {
 
   async addGateway(overrides: Record<string, string> = {}) {
     const logFile = join(this.logs, unique('log'));
-    const gateway = Object.assign(await startGatewayProcess({ ...this.environment, ...overrides }, logFile), {
+    const gateway = Object.assign(await startBriefGateway({ ...this.environment, ...overrides }, logFile), {
       logFile,
     });
     this.gateways.push(gateway);

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { generateKeyPair, UnsecuredJWT } from 'jose';
 import { type Gateway, visit } from '../../sdk/index.js';
 import { basic, expectProblem, HttpClient } from '../http/client.js';
-import { freshEnvironment, password, System, unique } from '../support/system.js';
+import { migratedEnvironment, password, System, unique } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';
 import { issue, newCertificateOf } from './authority.js';
 import { Provider } from './provider.js';
@@ -17,7 +17,7 @@ const provider = new Provider();
 let url: string;
 
 beforeAll(async () => {
-  await system.start({ ...(await freshEnvironment()), ...(await provider.start()).settings });
+  await system.start({ ...(await migratedEnvironment()), ...(await provider.start()).settings });
   ({ url } = await system.addGateway());
 });
 afterAll(() => Promise.all([system.stop(), provider.server.stop()]));

@@ -1,7 +1,7 @@
 import { connect, type Gateway } from '../../sdk/index.js';
 import { type CallOptions, form, formType, HttpClient, part } from '../http/client.js';
 import { Endpoint } from '../support/endpoint.js';
-import { freshEnvironment, password, System, unique } from '../support/system.js';
+import { migratedEnvironment, password, System, unique } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 import { Provider } from './provider.js';
 
@@ -47,7 +47,7 @@ export class World {
     const { system, cast } = this;
     await Promise.all([this.endpoint.start(), this.issuer.start()]);
     await system.start({
-      ...(await freshEnvironment()),
+      ...(await migratedEnvironment()),
       ...this.issuer.settings,
       QUAYSIDE_TRUSTED_PROXIES: 'loopback',
     });

@@ -4,8 +4,8 @@ import { readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { startGatewayProcess } from '../../cli/launcher/index.js';
 import { portChooser } from '../../cli/launcher/ports.js';
+import { startBriefGateway } from '../support/gateway-process.js';
 import { freshEnvironment, query, System } from '../support/system.js';
 
 const page = readFileSync('docs/operations.md', 'utf8');
@@ -46,7 +46,7 @@ export class Drill extends System {
 
   /** In a process of its own, so that the drills of one file do not hold up each other's gateways. */
   async addGateway(overrides = {}) {
-    const gateway = await startGatewayProcess({ ...this.environment, ...overrides }, this.logFile);
+    const gateway = await startBriefGateway({ ...this.environment, ...overrides }, this.logFile);
     this.gateways.push(gateway);
     this.killGateway = () => gateway.kill();
     return gateway;

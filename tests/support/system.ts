@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll } from '@jest/globals';
-import pg from 'pg';
 import type { RunningGateway } from '../../cli/gateway.js';
 import type { createLog } from '../../platform/log.js';
 import { readSettings } from '../../platform/settings.js';
 import { connect, type Gateway } from '../../sdk/index.js';
+import { query } from './query.js';
+
+export { query };
 
 export const password = 'a password for tests';
 
@@ -13,24 +15,16 @@ export function unique(stem: string) {
   return `${stem}-${randomBytes(4).toString('hex')}`;
 }
 
-export async function query(databaseUrl: string, text: string, values?: unknown[]) {
-  const client = new pg.Client(databaseUrl);
-  await client.connect();
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
-  }
-}
-
 /** Creates an empty database, and returns the settings of a gateway on it. */
 export async function freshEnvironment(
   amqpUrl = process.env.TEST_AMQP_URL!,
   serverUrl = process.env.TEST_DATABASE_URL!,
+  template = 'template1',
 ) {
   const databaseUrl = new URL(serverUrl);
   databaseUrl.pathname = `test_${randomBytes(6).toString('hex')}`;
-  await query(serverUrl, `CREATE DATABASE ${databaseUrl.pathname.slice(1)}`);
+  await query(serverUrl, `CREATE DATABASE ${databaseUrl.pathname.slice(1)} TEMPLATE ${template}`);
+  if (serverUrl === process.env.TEST_DATABASE_URL) globalThis.createdDatabases.push(databaseUrl.href);
   return {
     QUAYSIDE_AMQP_URL: amqpUrl,
     QUAYSIDE_DATABASE_URL: databaseUrl.href,
@@ -40,6 +34,15 @@ export async function freshEnvironment(
     QUAYSIDE_OUTBOUND_ALLOW: '127.0.0.1',
     QUAYSIDE_LOG_LEVEL: process.env.TEST_LOG_LEVEL ?? 'error',
   };
+}
+
+/** The same with a database that has its tables already, and none of another's random values. */
+export async function migratedEnvironment() {
+  const environment = await freshEnvironment(undefined, undefined, process.env.TEST_TEMPLATE);
+  await query(environment.QUAYSIDE_DATABASE_URL, 'UPDATE registry SET installation = $1, id_salt = DEFAULT', [
+    randomBytes(6).toString('hex'),
+  ]);
+  return environment;
 }
 
 /** Gateways in this process, on a database of their own, with members to try them. */
@@ -54,7 +57,7 @@ export class System {
   }
 
   async start(environment?: System['environment']) {
-    this.environment = environment ?? (await freshEnvironment());
+    this.environment = environment ?? (await migratedEnvironment());
     await this.addGateway();
     this.admin = await this.connect('admin');
   }
