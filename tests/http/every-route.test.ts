@@ -129,14 +129,16 @@ describe('every route of the OpenAPI document', () => {
       '%E2%80%8B',
       `${stream}.k${'A'.repeat(11)}`,
     ];
-    const isRefused = (answer: Answer) => isProblem(answer, [400, 403, 404]);
-    return expectOfEveryRoute((operation) =>
-      parametersIn(operation, 'path').flatMap(({ name }) =>
+    return expectOfEveryRoute((operation) => {
+      // These calls carry no envelope, which a SOAP route notices before it looks for anything.
+      const isSoap = 'application/soap+xml' in (operation.requestBody?.content ?? {});
+      const isRefused = (answer: Answer) => isProblem(answer, isSoap ? [400, 415] : [400, 403, 404]);
+      return parametersIn(operation, 'path').flatMap(({ name }) =>
         [scene.admin, scene.sender].flatMap((client) =>
           values.map((value): Check => [{ client, params: { [name]: value } }, isRefused]),
         ),
-      ),
-    );
+      );
+    });
   });
 
   test('asks for credentials when they are missing or wrong', () => {
