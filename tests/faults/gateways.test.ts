@@ -123,6 +123,8 @@ test.concurrent(
     await owner.send(scene.channel, 'during');
     await expectArrival(received, ['before', 'during']);
     expect((await fetch(`${scene.url}/readyz`)).status).toBe(503);
+    // A black hole would hold its sockets open, and the worker could not exit.
+    wire.restore();
   }),
 );
 
