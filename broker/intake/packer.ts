@@ -12,8 +12,8 @@ import { probationMs } from '../journal/proven-queues.js';
 import type { Tickets } from './tickets.js';
 
 const verdictMs = 5000;
-/** With this many parcels unconfirmed, the next one is left to grow. */
-const parcelsInFlight = 2;
+/** A parcel that RabbitMQ has, and whose verdict takes longer than this, no longer holds back the next. */
+const promptMs = 20;
 
 interface Outlet {
   publisher: Publisher;
@@ -27,11 +27,14 @@ interface Waiter {
   reject: (error: Error) => void;
 }
 
-/** Gathers what is sent to one owner queue into parcels. There is no timer: a lone message leaves at once. */
+/**
+ * Gathers what is sent to one owner queue into parcels. A parcel leaves as soon as it is as large as all that await their
+ * verdict: so a lone message leaves at once, and under load a few large parcels take turns.
+ */
 export class Packer {
   private waiters: Waiter[] = [];
   private bytes = 0;
-  private unconfirmed = 0;
+  private bytesUnderWay = 0;
   private isScheduled = false;
   private outlet: Promise<Outlet> | undefined;
   private readonly queue: Queue;
@@ -65,16 +68,19 @@ export class Packer {
     this.isScheduled = true;
     setImmediate(() => {
       this.isScheduled = false;
-      if (this.unconfirmed < parcelsInFlight || this.bytes > limits.parcelBytes / 2) this.flush();
+      if (this.bytes >= Math.min(this.bytesUnderWay, limits.parcelBytes / 2)) this.flush();
     });
   }
 
   private flush(): void {
     if (this.waiters.length === 0) return;
-    const waiters = this.waiters;
+    const { waiters, bytes } = this;
     this.waiters = [];
     this.bytes = 0;
-    this.ship(waiters.map(({ submission }) => submission)).then(
+    this.ship(
+      waiters.map(({ submission }) => submission),
+      bytes,
+    ).then(
       (outcomes) => waiters.forEach(({ resolve }, index) => resolve(outcomes[index] ?? [])),
       (error: unknown) => {
         const refusal = unavailable(
@@ -86,40 +92,44 @@ export class Packer {
     );
   }
 
-  private async ship(submissions: Submission[]): Promise<Outcome[][]> {
+  private async ship(submissions: Submission[], bytes: number): Promise<Outcome[][]> {
+    const { presence } = this.core;
     const { ticket, verdicts } = this.tickets.issue();
-    const fallback = async (): Promise<Outcome[][]> => {
-      const outlet = await this.publish(ticket, submissions);
-      // With PostgreSQL away, no verdict will come.
-      const outcomes = await within(this.core.presence.isFresh ? verdictMs : 0, verdicts, ignore);
-      if (outcomes) return outcomes;
-      await (outlet.trusted ??= this.trust(outlet));
-      return submissions.map(({ sizes }) => [{ count: sizes.length, status: 'queued' }]);
-    };
     try {
-      return await Promise.race([verdicts, fallback()]);
+      const published = this.publish(ticket, submissions);
+      const prompt = published.then(() => within(presence.isFresh ? promptMs : 0, verdicts, ignore));
+      const outcomes =
+        (await this.underWay(bytes, Promise.race([verdicts, prompt]))) ??
+        // With PostgreSQL away, no verdict will come.
+        (await within(presence.isFresh ? verdictMs : 0, verdicts, ignore));
+      if (outcomes) return outcomes;
+      const outlet = await published;
+      const trusted = (outlet.trusted ??= this.trust(outlet));
+      const queued = (): Outcome[][] =>
+        submissions.map(({ sizes }) => [{ count: sizes.length, status: 'queued' }]);
+      return await Promise.race([verdicts, trusted.then(queued)]);
     } finally {
       this.tickets.cancel(ticket);
     }
   }
 
-  private async publish(ticket: number, submissions: Submission[]): Promise<Outlet> {
-    const { presence, view } = this.core;
-    const label: SubmissionLabel = {
-      gateway: presence.self,
-      ticket,
-      epoch: this.lanes.epochHere(this.lane),
-      version: view.state.version,
-    };
-    this.unconfirmed++;
+  private async underWay<Result>(bytes: number, journey: Promise<Result>): Promise<Result> {
+    this.bytesUnderWay += bytes;
     try {
-      const outlet = await (this.outlet ??= this.open());
-      await outlet.publisher.publish(this.queue, label, submissions);
-      return outlet;
+      return await journey;
     } finally {
-      this.unconfirmed--;
+      this.bytesUnderWay -= bytes;
       if (this.waiters.length > 0) this.schedule();
     }
+  }
+
+  private async publish(ticket: number, submissions: Submission[]): Promise<Outlet> {
+    const { presence, view } = this.core;
+    const epoch = this.lanes.epochHere(this.lane);
+    const label: SubmissionLabel = { gateway: presence.self, ticket, epoch, version: view.state.version };
+    const outlet = await (this.outlet ??= this.open());
+    await outlet.publisher.publish(this.queue, label, submissions);
+    return outlet;
   }
 
   private async open(): Promise<Outlet> {
