@@ -1,9 +1,10 @@
+import type { Socket } from 'node:net';
 import { type ChannelModel, connect } from 'amqplib';
 import type { Log } from '../../platform/log.js';
 import { messageOf, type QuaysideError, unavailable } from '../../sdk/protocol/errors.js';
 import { ignore, within } from '../../sdk/protocol/waiting.js';
 import { brokerFault, Line, operationMs } from './line.js';
-import { reusedReads } from './socket-reads.js';
+import { gatherFrames, reusedReads } from './socket.js';
 import { tlsOptionsOf } from './tls.js';
 
 /** Unless RabbitMQ's `channel_max`, which is 2,047 by default, allows fewer. */
@@ -118,8 +119,10 @@ export class ConnectionPool {
       ...(await tlsOptionsOf(url)),
     };
     const model = await connect(url.href, options);
+    const { channelMax, stream } = model.connection as unknown as { channelMax: number; stream: Socket };
+    gatherFrames(stream);
     // A channel keeps its number until RabbitMQ has confirmed its closing, so half are left spare.
-    const { channelMax } = model.connection as unknown as { channelMax: number };
+
     const mostLines = Math.min(channelsPerConnection, Math.ceil(channelMax / 2));
     const connection: Connection = { model, lines: new Set(), opening: 0, mostLines, cut };
     model.on('error', ignore);

@@ -4,6 +4,7 @@ import { WebSocket } from 'ws';
 import type { Contents } from './batch.js';
 import { type Problem, QuaysideError, unavailable } from './errors.js';
 import { FrameReads } from './frame-reads.js';
+import { gatherWrites } from './gathered-writes.js';
 import { limits } from './limits.js';
 import { decodeParcel, encodeParcel } from './parcel.js';
 import { spareBuffers } from './spare-buffers.js';
@@ -43,7 +44,7 @@ export class Link {
   /** Either side hangs up when the other falls silent; the one that answers calls is the more patient. */
   constructor(
     private readonly socket: WebSocket,
-    transport: Socket,
+    private readonly transport: Socket,
     private readonly respond?: Responder,
   ) {
     const pulse = this.watchPulse(transport, respond ? 7 : 4);
@@ -150,6 +151,7 @@ export class Link {
     if (this.respond && this.socket.bufferedAmount > 4 * limits.frameBytes) this.socket.terminate();
     if (!this.isOpen) return;
     const bytes = encodeParcel(frame, batches, spareBuffers.borrow);
+    gatherWrites(this.transport);
     this.socket.send(bytes, (error) => error ?? spareBuffers.giveBack(bytes));
   }
 

@@ -1,4 +1,5 @@
 import type { OnReadOpts, Socket } from 'node:net';
+import { gatherWrites } from '../../sdk/protocol/gathered-writes.js';
 import { MiB } from '../../sdk/protocol/limits.js';
 
 /**
@@ -19,5 +20,14 @@ export function reusedReads(): { onread: OnReadOpts; highWaterMark: number } {
         return true;
       },
     },
+  };
+}
+
+/** amqplib writes each frame by itself. */
+export function gatherFrames(socket: Socket): void {
+  const write = socket.write.bind(socket);
+  socket.write = (frame: Buffer): boolean => {
+    gatherWrites(socket);
+    return write(frame);
   };
 }
