@@ -6,6 +6,12 @@ const smallestBytes = 16 * KiB;
 /** After a parcel that would not shrink, so many are not tried: ciphertext and scans then cost almost nothing. */
 const parcelsToSkip = 64;
 
+/** A parcel as RabbitMQ has it. */
+export interface Packed {
+  content: Buffer;
+  contentEncoding?: unknown;
+}
+
 /** XML and JSON shrink to a fraction, and RabbitMQ's work for a parcel goes mostly by its bytes. */
 export class Compressor {
   private toSkip = 0;
@@ -19,6 +25,6 @@ export class Compressor {
   }
 }
 
-export function unpack(content: Buffer, contentEncoding: unknown): Buffer {
+export function unpack({ content, contentEncoding }: Packed): Buffer {
   return contentEncoding === encoding ? uncompressSync(content) : content;
 }

@@ -1,6 +1,6 @@
 import type { ConsumeMessage } from 'amqplib';
 import { unavailable } from '../../sdk/protocol/errors.js';
-import { unpack } from './compression.js';
+import type { Packed } from './compression.js';
 import type { Line } from './line.js';
 import { declare, type Queue } from './topology.js';
 
@@ -8,8 +8,7 @@ import { declare, type Queue } from './topology.js';
 export const prefetch = 48;
 const noBytes = Buffer.alloc(0);
 
-export interface Arrival {
-  bytes: Buffer;
+export interface Arrival extends Packed {
   /** Removes the parcel from its queue. Does nothing once the consumer has ended; the parcel then comes again. */
   acknowledge: () => void;
 }
@@ -50,11 +49,15 @@ export class Consumer {
     if (message === null || !this.line.isOpen) return;
     this.unacknowledged++;
     if (message.content.length > 0) {
-      const bytes = unpack(message.content, message.properties.contentEncoding);
+      const { content, properties } = message;
       // The acknowledgement must not keep the bytes in memory.
       message.content = noBytes;
       const group = (this.latest = [message]);
-      this.onArrival({ bytes, acknowledge: () => this.acknowledge(group) });
+      this.onArrival({
+        content,
+        contentEncoding: properties.contentEncoding,
+        acknowledge: () => this.acknowledge(group),
+      });
     } else if (this.latest.length > 0) {
       this.latest.push(message);
     } else {

@@ -52,7 +52,7 @@ export async function drain(
     const parcels = messages.filter(({ content }) => content.length > 0);
     await keep(
       parcels.map(({ content, fields, properties }) => ({
-        bytes: unpack(content, properties.contentEncoding),
+        bytes: unpack({ content, contentEncoding: properties.contentEncoding }),
         exchange: fields.exchange,
       })),
     );

@@ -117,8 +117,8 @@ export class Supply implements Tenant {
     const { core, budget, parcels, takers, reader, cursor, bell, loaded, lost } = this.options;
     this.window = new Window(core, reader, cursor, {
       lost,
-      decode: (bytes) =>
-        parcels.decode(reader.channelId, bytes, core.view.readersOf(reader.channelId).length),
+      decode: (packed) =>
+        parcels.decode(reader.channelId, packed, core.view.readersOf(reader.channelId).length),
       loaded: (batch) => {
         loaded(batch);
         this.screen.advance();

@@ -2,6 +2,7 @@ import { type Batch, sequencesOf, sliceSequences, sum } from '../../sdk/protocol
 import { MiB } from '../../sdk/protocol/limits.js';
 import { encodeParcel } from '../../sdk/protocol/parcel.js';
 import type { Range } from '../../sdk/protocol/ranges.js';
+import type { Packed } from '../amqp/compression.js';
 import type { Arrival, Consumer } from '../amqp/consumer.js';
 import type { Core } from '../core.js';
 import { type Numbered, patienceMs, type Taker } from '../interceptor/shortcut.js';
@@ -14,7 +15,7 @@ import type { Publication } from './shared-parcels.js';
 const refillBytes = 4 * MiB;
 
 export interface WindowEvents {
-  decode(bytes: Buffer): Publication;
+  decode(packed: Packed): Publication;
   loaded(batch: Batch): void;
   /** Neither RabbitMQ nor PostgreSQL has these messages any more. */
   lost(range: Range): Promise<void>;
@@ -153,10 +154,10 @@ export class Window implements Taker {
     this.advance();
   }
 
-  private accept({ bytes, acknowledge }: Arrival): void {
+  private accept({ acknowledge, ...packed }: Arrival): void {
     try {
-      const parcel = this.events.decode(bytes);
-      this.gaps.add({ ...parcel, weight: bytes.length, acknowledge, since: performance.now() });
+      const parcel = this.events.decode(packed);
+      this.gaps.add({ ...parcel, weight: parcel.bytes.length, acknowledge, since: performance.now() });
       this.advance();
     } catch (error) {
       this.close(error);

@@ -1,5 +1,6 @@
 import { decodeParcel, type Parcel } from '../../sdk/protocol/parcel.js';
 import type { Bell } from '../../sdk/protocol/waiting.js';
+import { unpack } from '../amqp/compression.js';
 import type { Arrival, Consumer } from '../amqp/consumer.js';
 import type { Publisher } from '../amqp/publisher.js';
 import type { Lease } from '../cluster/lease.js';
@@ -67,10 +68,10 @@ export class Inlet {
     this.consumer?.close();
   }
 
-  private accept({ bytes, acknowledge }: Arrival): void {
+  private accept({ acknowledge, ...packed }: Arrival): void {
     this.silentTicks = undefined;
     try {
-      const { label, batches } = decodeParcel<SubmissionLabel, Submission>(bytes);
+      const { label, batches } = decodeParcel<SubmissionLabel, Submission>(unpack(packed));
       const isOwn = label.gateway.id === this.core.presence.self.id && label.epoch === this.lease.epoch;
       // No earlier run has seen a parcel made during this one, and only producers send anything twice.
       if (isOwn && label.ticket > this.latestTicket) {

@@ -7,7 +7,7 @@ const text = Buffer.from('<line><quantity>1</quantity></line>'.repeat(2000));
 test('a parcel of text travels compressed, and comes back the same', () => {
   const { content, contentEncoding } = new Compressor().pack(text);
   expect(content.length).toBeLessThan(text.length / 2);
-  expect(unpack(content, contentEncoding).equals(text)).toBe(true);
+  expect(unpack({ content, contentEncoding }).equals(text)).toBe(true);
 });
 
 test('one that does not shrink travels as it is, and text is compressed again after a while', () => {
