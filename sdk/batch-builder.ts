@@ -2,6 +2,7 @@ import type { Sent } from './protocol/api/messages.js';
 import { type Contents, headerWeight } from './protocol/batch.js';
 import type { Header } from './protocol/header.js';
 import { limits } from './protocol/limits.js';
+import { spareBuffers } from './protocol/spare-buffers.js';
 
 export interface Sender {
   resolve(sent: Sent): void;
@@ -13,6 +14,8 @@ export interface OutgoingBatch extends Contents {
   number: number;
   sequence: 0;
   senders: Sender[];
+  /** The borrowed memory that has its bodies, and no other batch's. */
+  space?: Buffer;
 }
 
 /** Copies bodies end to end as they are sent, so that a caller may reuse its buffer at once. */
@@ -20,7 +23,7 @@ export class BatchBuilder {
   private headers: Header[] = [];
   private sizes: number[] = [];
   private senders: Sender[] = [];
-  private space = Buffer.alloc(0);
+  private space: Buffer = Buffer.alloc(0);
   private used = 0;
   private weight = 0;
   /** The size of the last batch, as a guess at the next one's. */
@@ -52,8 +55,8 @@ export class BatchBuilder {
   }
 
   seal(number: number): OutgoingBatch {
-    const { headers, sizes, senders } = this;
-    const bodies = this.space.subarray(0, this.used);
+    const { headers, sizes, senders, space } = this;
+    const bodies = space.subarray(0, this.used);
     this.expected = Math.min(this.used, limits.parcelBytes);
     this.headers = [];
     this.sizes = [];
@@ -61,14 +64,15 @@ export class BatchBuilder {
     this.space = Buffer.alloc(0);
     this.used = 0;
     this.weight = 0;
-    return { number, sequence: 0, headers, sizes, bodies, senders };
+    return { number, sequence: 0, headers, sizes, bodies, senders, space };
   }
 
   private grow(needed: number): void {
-    const larger = Buffer.allocUnsafe(
+    const larger = spareBuffers.borrow(
       Math.max(needed, this.expected, Math.min(4 * this.used, limits.parcelBytes)),
     );
     this.space.copy(larger, 0, 0, this.used);
+    spareBuffers.giveBack(this.space);
     this.space = larger;
   }
 }

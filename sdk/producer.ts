@@ -8,6 +8,7 @@ import { MiB } from './protocol/limits.js';
 import type { Link } from './protocol/link.js';
 import type { SendAnswer } from './protocol/operations.js';
 import { resultsOf } from './protocol/results.js';
+import { spareBuffers } from './protocol/spare-buffers.js';
 import { backOffMs, pause } from './protocol/waiting.js';
 
 const window = { bytes: 8 * MiB, batches: 32 };
@@ -139,6 +140,7 @@ export class Producer {
   private nextBatch(): OutgoingBatch | undefined {
     const batch = this.batches[this.inFlight];
     if (!batch || batch.sizes.length <= this.burst) return batch;
+    batch.space = undefined;
     const front = { ...sliceBatch(batch, 0, this.burst), senders: batch.senders.slice(0, this.burst) };
     const rest = { ...sliceBatch(batch, this.burst), senders: batch.senders.slice(this.burst) };
     this.batches.splice(this.inFlight, 1, front, rest);
@@ -173,7 +175,7 @@ export class Producer {
   }
 
   private finish(
-    { senders, bodies }: OutgoingBatch,
+    { senders, bodies, space }: OutgoingBatch,
     resultAt: (index: number) => Parameters<Sender['resolve']>[0] | Error,
   ): void {
     senders.forEach((sender, index) => {
@@ -186,6 +188,7 @@ export class Producer {
       this.deadline = undefined;
       this.burst = Infinity;
     }
+    if (space) spareBuffers.giveBack(space);
     this.onAnswered(senders.length, bodies.length);
   }
 
