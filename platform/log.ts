@@ -27,7 +27,7 @@ process.on('exit', flush);
 export function createLog(level: string): Log {
   return winston.createLogger({
     level,
-    format: winston.format.combine(winston.format.timestamp(), winston.format.json()),
+    format: winston.format.combine(winston.format.timestamp(), winston.format.json({ deterministic: false })),
     transports: [new winston.transports.Stream({ stream: lines })],
   });
 }

@@ -94,9 +94,11 @@ export async function readMessage(
 /** What a request's Quayside-* headers say of its message. */
 export function readHeader(request: IncomingMessage, contentType: string): Header {
   const value = (name: string, decode = percentDecode): string | undefined => {
-    const [given, ...more] = request.headersDistinct[name.toLowerCase()] ?? [];
+    const key = name.toLowerCase();
+    if (request.headers[key] === undefined) return undefined;
+    const [given = '', ...more] = request.headersDistinct[key] ?? [];
     if (more.length > 0) throw invalid(name, 'must be given once');
-    return given === undefined ? undefined : decode(name, decodeHeader(name, given));
+    return decode(name, decodeHeader(name, given));
   };
   const field = (name: string, decode?: typeof percentDecode): string | undefined => {
     const given = value(name, decode);
