@@ -7,6 +7,14 @@ export interface Sql {
   query<Row = unknown>(text: string, values?: unknown[], name?: string): Promise<Row[]>;
 }
 
+/**
+ * An array parameter of a named statement. If PostgreSQL saw how short the array is, it would find that planning anew
+ * for every run pays, once the tables are large; and that costs more than the run.
+ */
+export function arraySql(parameter: number, type: 'integer' | 'bigint' | 'text'): string {
+  return `(SELECT $${parameter}::${type}[])::${type}[]`;
+}
+
 /** Whatever the server or the database has as its defaults. */
 const sessionSettings = [
   // A statement that is overestimated would be compiled on every run, which takes ten times as long as running it.
