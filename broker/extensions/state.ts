@@ -1,6 +1,10 @@
 import type { Ledger, Slot, Stored } from '../../extensions/engine/ledger.js';
 import type { Sql } from '../../platform/database.js';
 
+/*
+ * The table often empties and fills again. PostgreSQL then takes it for empty until it is next analysed, and would
+ * answer a join, or even a plain look-up, by reading all of it. So rows are reached in ways that leave it no choice.
+ */
 const columns = `enabled_id AS "enabledId", key, version, json, (extract(epoch FROM wake_at) * 1000)::bigint AS "wakeAt"`;
 const slotsSql = 'SELECT * FROM unnest($1::integer[], $2::text[]) AS slot (enabled_id, key)';
 
@@ -10,7 +14,9 @@ function valuesOf(slots: Slot[]): unknown[] {
 
 export function loadState(sql: Sql, slots: Slot[]): Promise<Stored[]> {
   return sql.query(
-    `SELECT ${columns} FROM extension_state JOIN (${slotsSql}) AS slot USING (enabled_id, key)`,
+    `SELECT ${columns} FROM (${slotsSql}) AS slot JOIN LATERAL (
+       SELECT * FROM extension_state WHERE (enabled_id, key) >= (slot.enabled_id, slot.key)
+       ORDER BY enabled_id, key LIMIT 1) AS next USING (enabled_id, key)`,
     valuesOf(slots),
   );
 }
@@ -34,21 +40,22 @@ export async function storeState(sql: Sql, ledger: Ledger): Promise<boolean> {
   const { read } = ledger;
   if (read.length === 0) return true;
   // The upsert locks the rows, absent ones too, and in one order on every gateway.
-  const found = await sql.query<Stored>(
+  const found = await sql.query<Stored & { ctid: string }>(
     `INSERT INTO extension_state (enabled_id, key, version) SELECT *, 0 FROM (${slotsSql}) AS slot ORDER BY 1, 2
-     ON CONFLICT (enabled_id, key) DO UPDATE SET version = extension_state.version RETURNING ${columns}`,
+     ON CONFLICT (enabled_id, key) DO UPDATE SET version = extension_state.version RETURNING ctid, ${columns}`,
     valuesOf(read),
   );
   const isTrue = ledger.learn(read, found);
   const values = (isTrue ? ledger.written : []).filter(({ json }) => json !== null);
-  const empty = read.filter((stored) => (isTrue ? ledger.get(stored) : ledger.stored(stored)).json === null);
+  const empty = found.filter((slot) => (isTrue ? ledger.get(slot) : ledger.stored(slot)).json === null);
   await sql.query(
-    `WITH emptied AS (DELETE FROM extension_state WHERE (enabled_id, key) IN (${slotsSql}))
-     UPDATE extension_state SET version = nextval('extension_state_versions'), json = written.json,
-       wake_at = to_timestamp("wakeAt" / 1000.0)
-     FROM json_to_recordset($3) AS written ("enabledId" integer, key text, json text, "wakeAt" bigint)
-     WHERE enabled_id = "enabledId" AND extension_state.key = written.key`,
-    [...valuesOf(empty), JSON.stringify(values)],
+    `WITH emptied AS (DELETE FROM extension_state WHERE ctid = ANY ($1))
+     INSERT INTO extension_state (enabled_id, key, version, json, wake_at)
+     SELECT "enabledId", key, nextval('extension_state_versions'), json, to_timestamp("wakeAt" / 1000.0)
+     FROM json_to_recordset($2) AS written ("enabledId" integer, key text, json text, "wakeAt" bigint)
+     ON CONFLICT (enabled_id, key)
+     DO UPDATE SET version = excluded.version, json = excluded.json, wake_at = excluded.wake_at`,
+    [empty.map(({ ctid }) => ctid), JSON.stringify(values)],
   );
   return isTrue;
 }

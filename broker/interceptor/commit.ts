@@ -68,15 +68,19 @@ export async function overtaken(view: Core['view'], error: unknown): Promise<fal
 
 export async function writePending(sql: Sql, { channel, waiting, released }: ChannelPlan): Promise<void> {
   if (released.length > 0) {
+    const ended = released.filter(({ sequence }) => sequence === null);
+    const numbered = released.filter(({ sequence }) => sequence !== null);
+    // No join: while PostgreSQL takes the table for empty, it would compare every row with every one of these.
     const rows = await sql.query<{ count: number }>(
-      `WITH released AS (SELECT * FROM json_to_recordset($1) AS row (position bigint, sequence bigint)),
-       ended AS (
-         DELETE FROM pending WHERE position IN (SELECT position FROM released WHERE sequence IS NULL) RETURNING 1),
+      `WITH ended AS (DELETE FROM pending WHERE position = ANY ($1) RETURNING 1),
        numbered AS (
-         UPDATE pending SET sequence = released.sequence FROM released
-         WHERE pending.position = released.position AND released.sequence IS NOT NULL RETURNING 1)
+         UPDATE pending SET sequence = ($3::jsonb->>position::text)::bigint WHERE position = ANY ($2) RETURNING 1)
        SELECT (SELECT count(*) FROM ended) + (SELECT count(*) FROM numbered) AS count`,
-      [JSON.stringify(released)],
+      [
+        ended.map(({ position }) => position),
+        numbered.map(({ position }) => position),
+        JSON.stringify(Object.fromEntries(numbered.map(({ position, sequence }) => [position, sequence]))),
+      ],
     );
     if (onlyRow(rows).count < released.length) throw new Overtaken();
   }

@@ -43,11 +43,12 @@ export async function loadDue(sql: Sql, lane: number, most: number): Promise<Rel
       ? ['channel_id = $1', 'priority DESC, not_before, position']
       : ['channel_id IN (SELECT channel_id FROM channel_heads WHERE lane = $1)', 'position'];
   const rows = await sql.query<Row>(
-    `SELECT ${columns} FROM pending JOIN (
-       SELECT position, sum(size) OVER (ORDER BY ${order}) - size AS before FROM (
-         SELECT position, priority, not_before, length(body) AS size FROM pending
-         WHERE ${ofLane} AND due_at <= now() AND sequence IS NULL ORDER BY ${order} LIMIT $2) AS next
-     ) AS due USING (position) WHERE before < ${4 * MiB} ORDER BY ${order}`,
+    `SELECT ${columns} FROM pending WHERE position = ANY (ARRAY(
+       SELECT position FROM (
+         SELECT position, sum(size) OVER (ORDER BY ${order}) - size AS before FROM (
+           SELECT position, priority, not_before, length(body) AS size FROM pending
+           WHERE ${ofLane} AND due_at <= now() AND sequence IS NULL ORDER BY ${order} LIMIT $2) AS next
+       ) AS due WHERE before < ${4 * MiB})) ORDER BY ${order}`,
     [lane, Math.min(most, limits.batchMessages)],
   );
   return join(rows);

@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { loadState, storeState } from '../../broker/extensions/state.js';
 import { JournalWriter } from '../../broker/interceptor/journal-writer.js';
+import { Ledger } from '../../extensions/engine/ledger.js';
 import { Database } from '../../platform/database.js';
 import { freshEnvironment, query, unique, useSystem } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
@@ -71,6 +73,35 @@ describe('with a gateway', () => {
     await blocked;
     expect(await stored()).toEqual([2, 2, 2, 2, 2]);
     await journal.close();
+  });
+
+  test('state is found by its key while PostgreSQL still takes the table for empty', async () => {
+    const state = new Database(system.environment.QUAYSIDE_DATABASE_URL, 1);
+    const fill = `INSERT INTO extension_state (enabled_id, key, version, json)
+      SELECT 0, 'case:' || number, 1, repeat('1', 200) FROM generate_series(1, 10000) AS number`;
+    await state.query(
+      `ALTER TABLE extension_state SET (autovacuum_enabled = off); ${fill}; DELETE FROM extension_state`,
+    );
+    await state.query('ANALYZE extension_state');
+    await state.query(fill);
+    const slots = ['case:1', 'case:2', 'case:new'].map((key) => ({ enabledId: 0, key }));
+
+    const [{ read }] = await state.transaction(async (sql) => {
+      const count = `SELECT seq_tup_read + idx_tup_fetch - $1 AS read FROM pg_stat_xact_user_tables
+        WHERE relname = 'extension_state'`;
+      const [before] = await sql.query<{ read: number }>(count, [0]);
+      const ledger = new Ledger();
+      ledger.learn(slots, await loadState(sql, slots));
+      slots.forEach((slot, index) => ledger.set({ ...slot, json: index === 0 ? null : '2', wakeAt: null }));
+      expect(await storeState(sql, ledger)).toBe(true);
+      return sql.query<{ read: number }>(count, [before.read]);
+    });
+    expect(read).toBeLessThan(100);
+    expect(await loadState(state, slots)).toMatchObject([
+      { key: 'case:2', json: '2' },
+      { key: 'case:new', json: '2' },
+    ]);
+    await state.close();
   });
 
   test('a gateway that may open few channels on a connection opens more connections', async () => {
