@@ -79,10 +79,10 @@ async function recordDestination({ url, member, version }: Door): Promise<Emitte
   return emitted;
 }
 
-/** Relays a webhook to the door. It keeps back the answers about the third message, until the sequence is closed. */
+/** Passes a webhook to the door. It keeps back the answers about the third message, until the sequence is closed. */
 async function recordSource(door: Door, work: (url: string) => Promise<void>): Promise<Emitted[]> {
   const envelopes: string[] = [];
-  const relay = createServer((request, response) => {
+  const proxy = createServer((request, response) => {
     const pass = async (envelope: string): Promise<void> => {
       envelopes.push(envelope);
       const { authorization = '', 'content-type': type = '' } = request.headers;
@@ -99,11 +99,11 @@ async function recordSource(door: Door, work: (url: string) => Promise<void>): P
       .then(pass)
       .catch(() => response.destroy());
   });
-  await once(relay.listen(0, loopback), 'listening');
+  await once(proxy.listen(0, loopback), 'listening');
   try {
-    await work(`http://${loopback}:${(relay.address() as AddressInfo).port}`);
+    await work(`http://${loopback}:${(proxy.address() as AddressInfo).port}`);
   } finally {
-    relay.close().closeAllConnections();
+    proxy.close().closeAllConnections();
   }
   const marks = {
     CreateSequence: '/CreateSequence<',

@@ -5,22 +5,28 @@ import { type Entrance, password } from '../quayside.js';
 import { basic, SequenceSource } from '../sequence-source.js';
 import type { Route } from '../workload.js';
 
+/** Returns the answer's text, and throws unless it is a success. */
+export async function post(
+  pool: Pool,
+  path: string,
+  headers: Record<string, string>,
+  body: Buffer | string,
+): Promise<string> {
+  const answer = await pool.request({ method: 'POST', path, headers, body });
+  const text = await answer.body.text();
+  if (answer.statusCode >= 300) throw new Error(`${path}: ${text}`);
+  return text;
+}
+
 /** Posts each body on a pool of connections. */
 export function posting(
   url: string,
   headers: Record<string, string>,
   wrap: (body: Buffer) => Buffer | string = (body) => body,
 ): Route {
-  const { origin, pathname: path } = new URL(url);
+  const { origin, pathname } = new URL(url);
   const pool = new Pool(origin);
-  return {
-    async send(body) {
-      const answer = await pool.request({ method: 'POST', path, headers, body: wrap(body) });
-      const text = await answer.body.text();
-      if (answer.statusCode >= 300) throw new Error(`${path}: ${text}`);
-    },
-    close: () => pool.close(),
-  };
+  return { send: (body) => post(pool, pathname, headers, wrap(body)), close: () => pool.close() };
 }
 
 /** The header of a session that has just been opened. */

@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { request } from 'undici';
+import { Pool } from 'undici';
 import { loopback, portChooser } from '../../cli/launcher/ports.js';
 import type { Exit } from '../quayside.js';
-import { logIn } from './entrances.js';
+import { logIn, post } from './entrances.js';
 
 interface Borrowed {
   receipt: string;
@@ -15,30 +15,22 @@ interface Borrowed {
 /** Receives up to a hundred messages, acknowledges them, and asks again. */
 export const byPolling: Exit = async (url, reader, channel, onBody) => {
   const headers = await logIn(url, reader.member);
-  const post = async (action: string, input: object): Promise<string> => {
-    const body = JSON.stringify(input);
-    const answer = await request(`${url}/v1/channels/${channel}/${action}`, {
-      method: 'POST',
-      headers,
-      body,
-    });
-    const text = await answer.body.text();
-    if (answer.statusCode >= 300) throw new Error(`${action}: ${text}`);
-    return text;
-  };
+  const pool = new Pool(url);
+  const call = (action: string, input: object): Promise<string> =>
+    post(pool, `/v1/channels/${channel}/${action}`, headers, JSON.stringify(input));
   const closing = new AbortController();
   const polling = (async () => {
     while (!closing.signal.aborted) {
-      const answer = await post('receive', { max: 100, waitSeconds: 1, base64: true });
+      const answer = await call('receive', { max: 100, waitSeconds: 1, base64: true });
       const { messages } = JSON.parse(answer) as { messages: Borrowed[] };
       for (const { bodyBase64 } of messages) onBody(Buffer.from(bodyBase64, 'base64'));
       if (messages.length > 0)
-        await post('acknowledge', { receipts: messages.map(({ receipt }) => receipt) });
+        await call('acknowledge', { receipts: messages.map(({ receipt }) => receipt) });
     }
   })();
   return () => {
     closing.abort();
-    return polling;
+    return polling.finally(() => pool.close());
   };
 };
 
