@@ -30,7 +30,7 @@ export const trafficOf = (chains: Chains): Traffic => ({
       'pending WHERE channel_id = $1 AND sequence IS NULL AND redriven_to IS NULL',
       channelId,
     );
-    for (const { id, channel, extension, settings } of chains.on(channelId).links) {
+    for (const { id, channel, extension, settings } of chains.on(channelId).enablements) {
       if (channel.id === channelId)
         waiting += (await extension.countKept?.(sql, { id, channelId, settings })) ?? 0;
     }

@@ -6,11 +6,11 @@ import { messageOf } from '../sdk/protocol/errors.js';
 import type { BuiltIn } from './built-in.js';
 import { builtIns } from './built-ins.js';
 import { checkDefinition } from './definition.js';
-import type { Link } from './engine/link.js';
+import type { Enablement } from './engine/enablement.js';
 import type { Performer } from './task.js';
 import { verifyExtension } from './verifier/verify.js';
 
-export type Installed = Pick<Link, 'extension' | 'trust'>;
+export type Installed = Pick<Enablement, 'extension' | 'trust'>;
 
 /** The extensions that this gateway can run: the built-in ones, and the modules that an administrator has named. */
 export class Repository {

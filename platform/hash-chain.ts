@@ -7,7 +7,7 @@ export const genesis = '0'.repeat(64);
 const privateKeyPrefix = Buffer.from('302e020100300506032b657004220420', 'hex');
 
 /** The hash of a record, which vouches for all before it. Both hashes are in hex. */
-export function link(previous: string, record: string): string {
+export function nextHash(previous: string, record: string): string {
   return hash('sha256', previous + record, 'hex');
 }
 

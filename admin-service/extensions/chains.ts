@@ -1,5 +1,5 @@
 import type { Traits } from '../../extensions/built-in.js';
-import type { Link } from '../../extensions/engine/link.js';
+import type { Enablement } from '../../extensions/engine/enablement.js';
 import type { Repository } from '../../extensions/repository.js';
 import type { RegistryView } from '../registry/view.js';
 import { type Choice, type Reaching, reachOf } from './reach.js';
@@ -7,10 +7,10 @@ import { type Choice, type Reaching, reachOf } from './reach.js';
 /** All that extensions do on one channel. */
 export interface Chain {
   /** Its own extensions in their order, then those of other channels that govern it. */
-  links: Link[];
+  enablements: Enablement[];
   /** Other channels' extensions that get a copy of what it publishes. */
-  taps: Link[];
-  recorders: Link[];
+  taps: Enablement[];
+  recorders: Enablement[];
   traits: Traits;
   /** Whether anything looks at single messages. */
   hasSteps: boolean;
@@ -19,7 +19,7 @@ export interface Chain {
 }
 
 const emptyChain = (): Chain => ({
-  links: [],
+  enablements: [],
   taps: [],
   recorders: [],
   traits: {},
@@ -30,7 +30,7 @@ const bareChain = emptyChain();
 
 /** Each channel's chain, as of the registry's view. */
 export class Chains {
-  private built = { version: -1, links: new Map<number, Reaching>(), chains: new Map<number, Chain>() };
+  private built = { version: -1, enablements: new Map<number, Reaching>(), chains: new Map<number, Chain>() };
 
   constructor(
     private readonly view: RegistryView,
@@ -38,8 +38,8 @@ export class Chains {
   ) {}
 
   /** Of all enabled extensions. */
-  get links(): Reaching[] {
-    return [...this.current().links.values()];
+  get enablements(): Reaching[] {
+    return [...this.current().enablements.values()];
   }
 
   on(channelId: number): Chain {
@@ -47,11 +47,11 @@ export class Chains {
   }
 
   /** Also for an extension that has been disabled, and still has messages under way. */
-  link(enabledId: number): Reaching {
-    const link = this.current().links.get(enabledId);
+  enablement(enabledId: number): Reaching {
+    const enablement = this.current().enablements.get(enabledId);
     const enabled = this.view.extension(enabledId);
     if (!enabled) throw new Error(`The registry view has no extension ${enabledId} yet`);
-    return link ?? this.reach(enabled);
+    return enablement ?? this.reach(enabled);
   }
 
   reach(choice: Choice): Reaching {
@@ -61,37 +61,41 @@ export class Chains {
   private current(): Chains['built'] {
     const { version } = this.view.state;
     if (this.built.version !== version) {
-      const links = this.view.allExtensions().map((enabled) => this.reach(enabled));
-      this.built = { version, links: new Map(links.map((link) => [link.id, link])), chains: chainsOf(links) };
+      const enablements = this.view.allExtensions().map((enabled) => this.reach(enabled));
+      this.built = {
+        version,
+        enablements: new Map(enablements.map((enablement) => [enablement.id, enablement])),
+        chains: chainsOf(enablements),
+      };
     }
     return this.built;
   }
 }
 
-export function chainsOf(links: Reaching[]): Map<number, Chain> {
+export function chainsOf(enablements: Reaching[]): Map<number, Chain> {
   const chains = new Map<number, Chain>();
   const on = ({ id }: { id: number }): Chain => {
     const chain = chains.get(id) ?? emptyChain();
     chains.set(id, chain);
     return chain;
   };
-  for (const link of links) {
-    const chain = on(link.channel);
-    chain.links.push(link);
-    if (link.extension.record) chain.recorders.push(link);
-    Object.assign(chain.traits, link.extension.traits?.(link.settings));
+  for (const enablement of enablements) {
+    const chain = on(enablement.channel);
+    chain.enablements.push(enablement);
+    if (enablement.extension.record) chain.recorders.push(enablement);
+    Object.assign(chain.traits, enablement.extension.traits?.(enablement.settings));
   }
-  for (const link of links) {
-    for (const channel of link.governs) on(channel).links.push(link);
-    for (const channel of link.sources) on(channel).taps.push(link);
+  for (const enablement of enablements) {
+    for (const channel of enablement.governs) on(channel).enablements.push(enablement);
+    for (const channel of enablement.sources) on(channel).taps.push(enablement);
   }
   for (const chain of chains.values()) {
-    const hasStep = ({ extension }: Link): boolean =>
+    const hasStep = ({ extension }: Enablement): boolean =>
       'admit' in extension || 'publish' in extension || 'inflow' in extension;
-    chain.hasSteps = chain.taps.length > 0 || chain.links.some(hasStep);
+    chain.hasSteps = chain.taps.length > 0 || chain.enablements.some(hasStep);
     chain.mayTake =
       chain.taps.length > 0 ||
-      chain.links.some(({ extension, trust }) => 'flows' in extension || trust !== 'built-in');
+      chain.enablements.some(({ extension, trust }) => 'flows' in extension || trust !== 'built-in');
   }
   return chains;
 }

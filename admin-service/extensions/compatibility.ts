@@ -4,24 +4,24 @@ import { chainsOf } from './chains.js';
 import type { Reaching } from './reach.js';
 
 /** Throws, naming the cause, unless an extension can be enabled beside all the others. */
-export function requireCompatible(link: Reaching, others: Reaching[]): void {
-  const [lapse] = link.lapses;
+export function requireCompatible(enablement: Reaching, others: Reaching[]): void {
+  const [lapse] = enablement.lapses;
   if (lapse) throw forbidden(lapse);
-  const all = [...others, link];
-  refuseBlindness(link, all);
-  refuseCycle(link, all);
-  refuseDoubling(link, others);
+  const all = [...others, enablement];
+  refuseBlindness(enablement, all);
+  refuseCycle(enablement, all);
+  refuseDoubling(enablement, others);
 }
 
 /** Each is a copy of every message, made in the source's journal commit. */
 const mostTaps = 32;
 
-function refuseBlindness(link: Reaching, all: Reaching[]): void {
+function refuseBlindness(enablement: Reaching, all: Reaching[]): void {
   const chains = chainsOf(all);
-  for (const channel of [link.channel, ...link.governs]) {
-    const links = chains.get(channel.id)?.links ?? [];
-    const sealer = links.find(({ extension, settings }) => extension.traits?.(settings).sealsBodies);
-    const reader = links.find(
+  for (const channel of [enablement.channel, ...enablement.governs]) {
+    const enablements = chains.get(channel.id)?.enablements ?? [];
+    const sealer = enablements.find(({ extension, settings }) => extension.traits?.(settings).sealsBodies);
+    const reader = enablements.find(
       (other) => other !== sealer && (other.extension.readsBody?.(other.settings) ?? true),
     );
     if (!sealer || !reader) continue;
@@ -40,10 +40,10 @@ function edgesOf({ channel, intends: { governs, flows, sources } }: Reaching): [
   ];
 }
 
-function refuseCycle(link: Reaching, all: Reaching[]): void {
+function refuseCycle(enablement: Reaching, all: Reaching[]): void {
   const onward = new Map<number, Place[]>();
   for (const [from, to] of all.flatMap(edgesOf)) onward.set(from.id, [...(onward.get(from.id) ?? []), to]);
-  for (const [from, to] of edgesOf(link)) {
+  for (const [from, to] of edgesOf(enablement)) {
     // A map's iteration takes in what is added meanwhile, which makes this a search by breadth.
     const ways = new Map([[to.id, [from.name, to.name]]]);
     for (const [id, way] of ways) {
@@ -54,18 +54,18 @@ function refuseCycle(link: Reaching, all: Reaching[]): void {
   }
 }
 
-function refuseDoubling(link: Reaching, others: Reaching[]): void {
+function refuseDoubling(enablement: Reaching, others: Reaching[]): void {
   const copiesTwice = (giver: Reaching, taker: Reaching): boolean =>
     giver.extension === taker.extension &&
     giver.intends.flows.some(({ id }) => id === taker.channel.id) &&
     taker.intends.sources.some(({ id }) => id === giver.channel.id);
-  const twin = others.find((other) => copiesTwice(link, other) || copiesTwice(other, link));
+  const twin = others.find((other) => copiesTwice(enablement, other) || copiesTwice(other, enablement));
   if (twin)
     throw new QuaysideError(
       'conflict',
       `The ${twin.extension.name} of ${twin.channel.name} copies the same messages already`,
     );
-  for (const { id, name } of link.sources) {
+  for (const { id, name } of enablement.sources) {
     const taps = others.filter(({ intends }) => intends.sources.some((source) => source.id === id));
     if (taps.length >= mostTaps)
       throw new QuaysideError(

@@ -1,4 +1,4 @@
-import type { Link } from '../../extensions/engine/link.js';
+import type { Enablement } from '../../extensions/engine/enablement.js';
 import { acceptSettings } from '../../extensions/settings.js';
 import type { Sql } from '../../platform/database.js';
 import { invalid, QuaysideError } from '../../sdk/protocol/errors.js';
@@ -20,7 +20,7 @@ export class Enabling {
     private readonly channel: Channel,
   ) {}
 
-  /** The link that these settings would give beside the others, or an error that says why they cannot be used. */
+  /** The enablement that these settings would give beside the others, or an error that says why they cannot be used. */
   async propose(sql: Sql, name: string, given: object, others: Reaching[]): Promise<Reaching> {
     const { view, channel } = this;
     const extension = this.chains.repository.find(name)?.extension;
@@ -38,7 +38,7 @@ export class Enabling {
     });
     this.requireSuitable(extension, settings);
     const id = this.find(name)?.id ?? -1 - others.length;
-    const link = this.chains.reach({
+    const enablement = this.chains.reach({
       id,
       channelId: channel.id,
       name,
@@ -46,18 +46,22 @@ export class Enabling {
       savedBy: channel.ownerId,
       pins: [...pins],
     });
-    requireCompatible(link, others);
-    return link;
+    requireCompatible(enablement, others);
+    return enablement;
   }
 
   /** Enables an extension as the last, or changes the settings given; null removes one. */
-  async save(change: Change, name: string, given: object): Promise<{ link: Reaching; created: boolean }> {
+  async save(
+    change: Change,
+    name: string,
+    given: object,
+  ): Promise<{ enablement: Reaching; created: boolean }> {
     const existing = this.find(name);
     const merged = Object.entries({ ...existing?.settings, ...given }).filter(([, value]) => value !== null);
-    const others = this.chains.links.filter(({ id }) => id !== existing?.id);
-    const link = await this.propose(change.sql, name, Object.fromEntries(merged), others);
-    await this.fence(change, [...link.governs, ...link.sources]);
-    const { settings, savedBy, pins } = link.choice;
+    const others = this.chains.enablements.filter(({ id }) => id !== existing?.id);
+    const enablement = await this.propose(change.sql, name, Object.fromEntries(merged), others);
+    await this.fence(change, [...enablement.governs, ...enablement.sources]);
+    const { settings, savedBy, pins } = enablement.choice;
     const place = 1 + (this.view.extensionsOn(this.channel.id).at(-1)?.place ?? 0);
     if (existing) await change.update(EnabledExtensions, { ...existing }, { settings, savedBy, pins });
     else
@@ -69,7 +73,7 @@ export class Enabling {
         pins,
         place,
       });
-    return { link, created: !existing };
+    return { enablement, created: !existing };
   }
 
   async disable(change: Change, name: string): Promise<void> {
@@ -103,7 +107,7 @@ export class Enabling {
   }
 
   /** A member may also let a process govern its mailbox. */
-  private requireSuitable(extension: Link['extension'], settings: object): void {
+  private requireSuitable(extension: Enablement['extension'], settings: object): void {
     const isMailbox = this.channel.kind === 'mailbox';
     if ((extension.kind === 'member') === isMailbox || (isMailbox && extension.submitsTo?.(settings))) return;
     const place =

@@ -1,4 +1,4 @@
-import type { Link } from '../../extensions/engine/link.js';
+import type { Enablement } from '../../extensions/engine/enablement.js';
 import type { Repository } from '../../extensions/repository.js';
 import type { Channel, EnabledExtension } from '../registry/entities.js';
 import { filteringOf } from '../registry/filters.js';
@@ -13,8 +13,8 @@ export type Choice = Pick<EnabledExtension, 'id' | 'channelId' | 'name' | 'setti
 
 type Way = 'governs' | 'flows' | 'sources';
 
-/** A link, with the other channels that its settings name, as far as its owner has the rights now. */
-export interface Reaching extends Link, Record<Way, Channel[]> {
+/** An enablement, with the other channels that its settings name, as far as its owner has the rights now. */
+export interface Reaching extends Enablement, Record<Way, Channel[]> {
   /** Why it cannot reach the others. */
   lapses: string[];
   /** Those too that it would reach if it had the rights. */
@@ -26,7 +26,7 @@ export function reachOf(view: RegistryView, repository: Repository, choice: Choi
   const { extension, trust } = repository.get(choice.name);
   const home = view.channel(choice.channelId);
   const owner = view.member(home.ownerId);
-  const extensionsOn = (channel: Channel): (Choice & Pick<Link, 'extension'>)[] =>
+  const extensionsOn = (channel: Channel): (Choice & Pick<Enablement, 'extension'>)[] =>
     view.extensionsOn(channel.id).map((enabled) => ({ ...enabled, ...repository.get(enabled.name) }));
 
   const obstacles: Record<Way, (channel: Channel) => string | false> = {

@@ -31,7 +31,10 @@ export function extensionRoutes({ chains, registry, view }: AdminServices): Rout
   }
 
   function list(channel: Channel): Page<api.EnabledExtension> {
-    return { items: view.extensionsOn(channel.id).map(({ id }) => present(chains.link(id))), next: null };
+    return {
+      items: view.extensionsOn(channel.id).map(({ id }) => present(chains.enablement(id))),
+      next: null,
+    };
   }
 
   const routesOf = ({ base, noun }: (typeof hosts)[number]): Route[] => [
@@ -73,7 +76,7 @@ export function extensionRoutes({ chains, registry, view }: AdminServices): Rout
       },
       ({ caller, params }) => {
         const { id } = new Enabling(view, chains, visible(caller, params)).require(params.extension);
-        return { status: 200, body: present(chains.link(id)) };
+        return { status: 200, body: present(chains.enablement(id)) };
       },
     ),
     route(
@@ -87,10 +90,10 @@ export function extensionRoutes({ chains, registry, view }: AdminServices): Rout
         responses: { 200: api.EnabledExtension, 201: api.EnabledExtension },
       },
       async ({ caller, params, body }) => {
-        const { link, created } = await changing(caller, params, (enabling, change) =>
+        const { enablement, created } = await changing(caller, params, (enabling, change) =>
           enabling.save(change, params.extension, body),
         );
-        return { status: created ? 201 : 200, body: present(link) };
+        return { status: created ? 201 : 200, body: present(enablement) };
       },
     ),
     route(

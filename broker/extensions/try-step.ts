@@ -17,14 +17,14 @@ export async function tryStep<Given extends Aside, Result>(
   messages: Given[],
   step: (message: Message, context: Context<object>, given: Given) => Result,
 ): Promise<(Given & Tried<Result>)[]> {
-  const link = chains.link(enabledId);
+  const enablement = chains.enablement(enabledId);
   const trial = new Trial(surroundings);
   const runs = await trial.settle(() =>
     messages.map((given, index) => {
       const { stamps, body } = given;
-      const message = { ...describeMessage(link.channel.name, stamps), body };
+      const message = { ...describeMessage(enablement.channel.name, stamps), body };
       let result: Result | undefined;
-      const invocation = invoke(trial, link, {
+      const invocation = invoke(trial, enablement, {
         name: String(index),
         subject: { header: headerAt(stamps, 0), body, message },
         step: (context) => (result = step(message, context, given)),
@@ -35,7 +35,7 @@ export async function tryStep<Given extends Aside, Result>(
   const gateway = { senderId: view.findMember(noticeSender)?.id ?? 0, sentAt: trial.now };
   return runs.map(({ given, result, effects, failure }) => {
     if (failure !== undefined) throw new Error(failure);
-    const aftermath = new Aftermath(view.channel(link.channel.id), gateway);
+    const aftermath = new Aftermath(view.channel(enablement.channel.id), gateway);
     aftermath.add(given.stamps, [effects]);
     return { ...given, result, send: (sql) => insertPending(sql, aftermath.dispatched) };
   });

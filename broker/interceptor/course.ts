@@ -1,6 +1,6 @@
 import { passedOn } from '../../extensions/engine/content.js';
 import type { Dispatch, Effects } from '../../extensions/engine/context.js';
-import type { Link } from '../../extensions/engine/link.js';
+import type { Enablement } from '../../extensions/engine/enablement.js';
 import { Passage, type Stop } from '../../extensions/engine/passage.js';
 import type { Trial } from '../../extensions/engine/trial.js';
 import { type Batch, headerAt, sliceBatch } from '../../sdk/protocol/batch.js';
@@ -23,7 +23,7 @@ export interface Standing {
   /** For messages from pending rows, which have had their turn in the channel's pace. */
   released?: Pick<Release, 'isBehind' | 'priority'>;
   /** The extension of another channel that has passed them on, if one has. */
-  carrier?: Link;
+  carrier?: Enablement;
 }
 
 const awaitingOwner: Ruling = { status: 'held', terms: { approved: false } };
@@ -134,7 +134,7 @@ export class Course {
     const { stage, carrier, isModerated, released } = this.standing;
     const inflow = stage === 'inflow' && carrier ? passage.pass('inflow', [carrier]) : undefined;
     if (inflow) return this.stopped(passage, inflow, 'inflow');
-    const admission = stage === 'publication' ? undefined : passage.pass('admit', chain.links);
+    const admission = stage === 'publication' ? undefined : passage.pass('admit', chain.enablements);
     if (admission) return this.stopped(passage, admission, 'admission');
 
     // An owner who has approved a message that a step failed on is not asked again.
@@ -157,10 +157,14 @@ export class Course {
 
   private publish(passage: Passage): Ruling {
     const { plan, batch } = this;
-    const { links, taps } = plan.chain;
+    const { enablements, taps } = plan.chain;
     const reason =
       taps.length > 0 ? undefined : (this.whyUnserved(passage.content.header) ?? plan.whyUnread(batch));
-    const stop = passage.pass('publish', links, reason === undefined ? undefined : { by: 'readers', reason });
+    const stop = passage.pass(
+      'publish',
+      enablements,
+      reason === undefined ? undefined : { by: 'readers', reason },
+    );
     if (stop) return this.stopped(passage, stop, 'publication');
     for (const tap of taps) {
       const { message, content } = passage;
@@ -172,7 +176,7 @@ export class Course {
 
   /** Steps can pass a notice on, but not stop it or answer with another, which might never end. */
   private passNotice(passage: Passage): Ruling {
-    for (const stage of ['admit', 'publish'] as const) passage.pass(stage, this.plan.chain.links);
+    for (const stage of ['admit', 'publish'] as const) passage.pass(stage, this.plan.chain.enablements);
     this.plan.aftermath.add(
       this.batch,
       passage.effects.map((effects) => ({ ...effects, notices: [] })),
@@ -195,7 +199,7 @@ export class Course {
         return { status: 'held', terms, hasFailed: true };
       }
       case 'rejected':
-        for (const failure of passage.tellRejected(this.plan.chain.links, stop))
+        for (const failure of passage.tellRejected(this.plan.chain.enablements, stop))
           this.plan.aftermath.fail(failure, []);
         return { status: 'rejected', outcome: rejection(1, by, reason, 'rejected', errors) };
     }

@@ -139,7 +139,7 @@ export class Interceptor {
     const channelIds = [
       ...new Set([
         ...[...releases, ...submissions].map(({ channelId }) => channelId),
-        ...alarms.map(({ enabledId }) => chains.link(enabledId).channel.id),
+        ...alarms.map(({ enabledId }) => chains.enablement(enabledId).channel.id),
       ]),
     ];
     const unknown = channelIds.filter((id) => !this.heads.has(id));

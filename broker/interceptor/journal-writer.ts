@@ -98,7 +98,7 @@ export function versionsOf(plans: ChannelPlan[]): Map<number, number> {
   // An extension that is enabled on another channel changes with that channel's version.
   const channels = plans.flatMap(({ channel, chain }) => [
     channel,
-    ...[...chain.links, ...chain.taps].map((link) => link.channel),
+    ...[...chain.enablements, ...chain.taps].map((enablement) => enablement.channel),
   ]);
   return new Map(channels.map(({ id, version }) => [id, version]));
 }

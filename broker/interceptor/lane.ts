@@ -7,7 +7,7 @@ import type { Lease } from '../cluster/lease.js';
 import type { Resident } from '../cluster/residents.js';
 import type { Core } from '../core.js';
 import { resolvePostponed } from '../journal/notices.js';
-import { Relay } from '../replies/relay.js';
+import { AwaitedReplies } from '../replies/awaited.js';
 import { Docket } from './docket.js';
 import { FanOut } from './fan-out.js';
 import { Inheritance } from './inheritance.js';
@@ -30,7 +30,7 @@ export class Lane implements Resident<Lane['calls']> {
   private readonly shortcut: Shortcut;
   private readonly inheritance: Inheritance;
   /** Only mailboxes have one. */
-  private readonly relay: Relay | undefined;
+  private readonly replies: AwaitedReplies | undefined;
   private inlet: Inlet | undefined;
   private interceptor: Interceptor | undefined;
   private unacknowledged: { judgements: Round['judgements']; acknowledge: () => void }[] = [];
@@ -54,8 +54,8 @@ export class Lane implements Resident<Lane['calls']> {
       this.interceptor?.noteWaiting(channelId, senderId);
       this.expectDue({ rows: true, alarms: false });
     },
-    collect: async (collection: Parameters<Relay['collect']>[0]): Promise<{ batches: Batch[] }> => {
-      const batches = await this.relay?.collect(collection);
+    collect: async (collection: Parameters<AwaitedReplies['collect']>[0]): Promise<{ batches: Batch[] }> => {
+      const batches = await this.replies?.collect(collection);
       if (!batches || this.isStopped) throw unavailable('The work was interrupted');
       return { batches };
     },
@@ -74,8 +74,8 @@ export class Lane implements Resident<Lane['calls']> {
     this.toClose.push(this.probation);
     const isForMailboxes = lease.key < 0;
     if (isForMailboxes) {
-      this.relay = new Relay(core.database, lease.key, (error) => this.fail(error));
-      this.toClose.push(this.relay);
+      this.replies = new AwaitedReplies(core.database, lease.key, (error) => this.fail(error));
+      this.toClose.push(this.replies);
     }
     this.run()
       .catch((error: unknown) => this.fail(error))
@@ -83,7 +83,7 @@ export class Lane implements Resident<Lane['calls']> {
   }
 
   get isIdle(): boolean {
-    const isEmpty = !this.hasWork && this.unacknowledged.length === 0 && (this.relay?.isEmpty ?? true);
+    const isEmpty = !this.hasWork && this.unacknowledged.length === 0 && (this.replies?.isEmpty ?? true);
     return performance.now() - this.activeAt > idleMs && isEmpty;
   }
 
@@ -121,7 +121,7 @@ export class Lane implements Resident<Lane['calls']> {
     this.toClose.push(publisher);
     const fanOut = new FanOut(this.core, publisher, this.probation, this.shortcut, () => this.bell.ring());
     const interceptor = (this.interceptor = new Interceptor(this.core, this.lease, fanOut, this.commons));
-    await this.relay?.ready;
+    await this.replies?.ready;
     await interceptor.load({ lane: this.lease.key });
     const inlet = new Inlet(this.core, this.lease, publisher, this.bell, (fault) => this.fail(fault));
     this.toClose.push(inlet);
@@ -169,7 +169,7 @@ export class Lane implements Resident<Lane['calls']> {
     const round = await interceptor.round(submissions, due);
     const judged = docket.settle(round.judgements);
     for (const { channel, relayed } of round.plans)
-      for (const batch of relayed) this.relay?.add({ channelId: channel.id, batch });
+      for (const batch of relayed) this.replies?.add({ channelId: channel.id, batch });
 
     // A round with pending rows waits for its confirms, and must not wait for readers.
     const way = round.due.rows ? 'queues' : 'shortcut';

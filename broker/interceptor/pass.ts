@@ -68,11 +68,12 @@ export function makePass(
     return { ...judge.decide(plan, submission), head: plan.head };
   });
   for (const { enabledId, key } of work.alarms) {
-    const link = chains.link(enabledId);
-    const { aftermath } = planFor(link.channel.id);
-    const woken = wake(trial, link, key);
+    const enablement = chains.enablement(enabledId);
+    const { aftermath } = planFor(enablement.channel.id);
+    const woken = wake(trial, enablement, key);
     if (woken) aftermath.add(undefined, [woken.effects]);
-    if (woken?.failure !== undefined) aftermath.fail({ by: link.extension.name, reason: woken.failure }, []);
+    if (woken?.failure !== undefined)
+      aftermath.fail({ by: enablement.extension.name, reason: woken.failure }, []);
   }
   return { plans: [...plans.values()], judge, judgements };
 }

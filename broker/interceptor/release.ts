@@ -1,5 +1,5 @@
 import { writeAccess } from '../../admin-service/registry/rights.js';
-import type { Link } from '../../extensions/engine/link.js';
+import type { Enablement } from '../../extensions/engine/enablement.js';
 import type { Trial } from '../../extensions/engine/trial.js';
 import { headerAt } from '../../sdk/protocol/batch.js';
 import type { Outcome } from '../../sdk/protocol/operations.js';
@@ -25,7 +25,7 @@ export function release({ chains, view }: Core, trial: Trial, plan: ChannelPlan,
     return;
   }
 
-  const carrier = enabledId === null ? undefined : chains.link(enabledId);
+  const carrier = enabledId === null ? undefined : chains.enablement(enabledId);
   const actor = carrier && (stage === 'inflow' || stage === 'arrival') && view.member(carrier.owner.id);
   const access = actor ? writeAccess(channel, actor, view.subscription(channel.id, actor.id)) : 'direct';
   if (carrier && access === 'none') obstacle ??= lapse(carrier, channel.name);
@@ -54,7 +54,7 @@ export function release({ chains, view }: Core, trial: Trial, plan: ChannelPlan,
   runs.end();
 }
 
-function lapse({ owner, extension }: Link, channel: string): Outcome {
+function lapse({ owner, extension }: Enablement, channel: string): Outcome {
   return rejection(
     1,
     'rights',

@@ -1,5 +1,5 @@
 import type { Recorded } from '../../extensions/built-in.js';
-import type { Link } from '../../extensions/engine/link.js';
+import type { Enablement } from '../../extensions/engine/enablement.js';
 import type { Sql } from '../../platform/database.js';
 import { type Entry, sequenceOf } from './entry.js';
 
@@ -11,7 +11,11 @@ export function recordedAs(entry: Entry, sender: string): Recorded {
 }
 
 /** Gives verdicts to the extensions that keep a record, in the transaction that writes them to the journal. */
-export async function record(sql: Sql, recorders: readonly Link[], verdicts: Recorded[]): Promise<void> {
+export async function record(
+  sql: Sql,
+  recorders: readonly Enablement[],
+  verdicts: Recorded[],
+): Promise<void> {
   if (verdicts.length === 0) return;
   for (const { id, channel, extension, settings } of recorders)
     await extension.record?.(sql, verdicts, { id, channelId: channel.id, settings });

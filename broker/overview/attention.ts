@@ -98,7 +98,7 @@ async function concernsOf(sql: Sql, query: string, values: unknown[]): Promise<C
 
 function lapsesOf({ chains }: Core, caller: Caller): Concerns {
   const scope = scopeOf(caller);
-  const lapsed = chains.links.filter(
+  const lapsed = chains.enablements.filter(
     ({ lapses, owner }) => lapses.length > 0 && (scope ?? owner.id) === owner.id,
   );
   const items = lapsed.slice(0, overviewLimits.concerns).map(({ channel, extension, lapses }) => {

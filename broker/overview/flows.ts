@@ -76,8 +76,8 @@ function present({ chains, view }: Core, channel: Channel, caller: Caller, first
   };
   const senders = parties(known.senders, collecting ? undefined : ownerId);
   const readers = parties(known.readers);
-  const links = isOverseen ? view.extensionsOn(id).map((enabled) => chains.link(enabled.id)) : [];
-  const copies = links.flatMap(({ extension, flows, sources }) => [
+  const enablements = isOverseen ? view.extensionsOn(id).map((enabled) => chains.enablement(enabled.id)) : [];
+  const copies = enablements.flatMap(({ extension, flows, sources }) => [
     ...sources.map((source) => ({ from: source.name, to: name, extension: extension.name })),
     ...flows.map((target) => ({ from: name, to: target.name, extension: extension.name })),
   ]);

@@ -119,7 +119,7 @@ function whyNotFinal(
       rejectedBy: heldBy,
       detail: `The extension ${heldBy ?? ''} failed on the message`,
     };
-  if (allowsHeld || (approved && !chain.links.some(({ extension }) => 'publish' in extension)))
+  if (allowsHeld || (approved && !chain.enablements.some(({ extension }) => 'publish' in extension)))
     return undefined;
   const judge = approved ? 'wait, and then pass the extensions' : 'be held for the owner';
   const detail = `The message would ${judge} of ${channel.name}, and so might be refused after the commit. Begin the transaction with allowHeld to accept that`;

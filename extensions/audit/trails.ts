@@ -1,5 +1,5 @@
 import { type Database, onlyRow, type Sql } from '../../platform/database.js';
-import { genesis, link, Signer } from '../../platform/hash-chain.js';
+import { genesis, nextHash, Signer } from '../../platform/hash-chain.js';
 import type { AuditKeys, LegalHold } from '../../sdk/protocol/api/audit.js';
 import { MiB } from '../../sdk/protocol/limits.js';
 import type { Host } from '../built-in.js';
@@ -88,7 +88,7 @@ export class Trails {
       // Times never go back within a trail, so that a period is a range of positions.
       if (arrival.at > at) at = arrival.at;
       const record = JSON.stringify({ position: ++position, at, ...event });
-      hash = link(hash, record);
+      hash = nextHash(hash, record);
       return { position, at, id, record, hash, terms: [...termsOf(event)] };
     });
     const checkpoint = this.signer.sign<Checkpoint>({

@@ -4,7 +4,7 @@ import { checkHeader, type Header } from '../../sdk/protocol/header.js';
 import { KiB } from '../../sdk/protocol/limits.js';
 import { isText, textRule } from '../../sdk/protocol/text.js';
 import type { Draft, Verdict } from '../contract.js';
-import type { Link } from './link.js';
+import type { Enablement } from './enablement.js';
 
 /** What steps can change of a message. Its sender, id and time are out of their reach. */
 export interface Content {
@@ -24,7 +24,11 @@ export function contentOf({ body, contentType, type, correlationId, headers }: D
 }
 
 /** The content with a step's change and mark. Throws if the step may not make them. */
-export function revised(content: Content, { extension, trust }: Link, { change, mark }: Verdict): Content {
+export function revised(
+  content: Content,
+  { extension, trust }: Enablement,
+  { change, mark }: Verdict,
+): Content {
   const { header, body } = change ? changed(content, extension, change) : content;
   if (mark === undefined) return change ? { header, body } : content;
   const json = JSON.stringify(mark, storable);
@@ -39,7 +43,7 @@ export function revised(content: Content, { extension, trust }: Link, { change, 
 /** The header of what an extension sends on because of a message, or of that message's copy if it has an `id`. */
 export function passedOn(
   header: Header,
-  link: Link,
+  enablement: Enablement,
   cause: { channel: string; id?: string; marks?: Header['marks'] },
 ): Header {
   const before = cause.marks?.via;
@@ -50,8 +54,8 @@ export function passedOn(
     channel: cause.channel,
     id: cause.id,
     origin,
-    extension: link.extension.name,
-    by: link.owner.name,
+    extension: enablement.extension.name,
+    by: enablement.owner.name,
     hops,
   };
   return {
@@ -68,7 +72,7 @@ export function passedOn(
 
 function changed(
   { header, body }: Content,
-  extension: Link['extension'],
+  extension: Enablement['extension'],
   change: NonNullable<Verdict['change']>,
 ): Content {
   const fixed = Object.keys(change).find((field) => !changeable.includes(field));

@@ -7,7 +7,7 @@ import type { Context, Message, State } from '../contract.js';
 import type { Job } from '../task.js';
 import { type Content, contentOf, passedOn } from './content.js';
 import type { Value } from './ledger.js';
-import type { Link } from './link.js';
+import type { Enablement } from './enablement.js';
 import type { Trial } from './trial.js';
 
 const keyBytes = 2000;
@@ -44,32 +44,32 @@ const notYet = new Error('The finding is not there yet; the step will run again'
 
 export function createContext(
   trial: Trial,
-  link: Link,
+  enablement: Enablement,
   { name, subject }: Occasion,
   effects: Effects,
 ): Context<object> {
   const { directory } = trial.surroundings;
   const dispatch = (channel: string, { header, body }: Content, isCopy: boolean): boolean => {
-    const channelId = link.target(channel);
+    const channelId = enablement.target(channel);
     if (channelId === undefined) return false;
-    const cause = subject?.message ?? { channel: link.channel.name };
-    const marked = passedOn(header, link, isCopy ? cause : { ...cause, id: undefined });
-    effects.dispatches.push({ channelId, enabledId: link.id, isCopy, header: marked, body });
+    const cause = subject?.message ?? { channel: enablement.channel.name };
+    const marked = passedOn(header, enablement, isCopy ? cause : { ...cause, id: undefined });
+    effects.dispatches.push({ channelId, enabledId: enablement.id, isCopy, header: marked, body });
     return true;
   };
   let performed = 0;
   return {
-    channel: link.channel.name,
-    owner: link.owner.name,
-    settings: link.settings,
+    channel: enablement.channel.name,
+    owner: enablement.owner.name,
+    settings: enablement.settings,
     directory,
     now: trial.now,
-    state: createState(trial, link.id, effects.writes),
+    state: createState(trial, enablement.id, effects.writes),
     perform<Input, Finding>(job: Job<Input, Finding>, input: Input): Finding {
-      if ((subject?.message.channel ?? link.channel.name).startsWith(mailboxName('')))
+      if ((subject?.message.channel ?? enablement.channel.name).startsWith(mailboxName('')))
         throw new Error('Mailboxes share their interceptors, so no heavy work can be done for one');
       const result = trial.findings.find(
-        `${link.id} ${name} ${performed++}`,
+        `${enablement.id} ${name} ${performed++}`,
         job as Job<unknown, unknown>,
         input,
       );
@@ -91,13 +91,16 @@ export function createContext(
         effects.error = {
           code,
           detail: toText(reason, limits.reasonLength),
-          rejectedBy: link.extension.name,
+          rejectedBy: enablement.extension.name,
         };
     },
     emit: (channel, draft) => dispatch(channel, contentOf(draft), false),
     notify(member, type, body) {
       const memberId = directory.member(member)?.id;
-      const { header, body: json } = contentOf({ type: `quayside.${link.extension.name}.${type}`, body });
+      const { header, body: json } = contentOf({
+        type: `quayside.${enablement.extension.name}.${type}`,
+        body,
+      });
       const notice = { type: header.type, body: JSON.parse(json.toString()) as unknown } as Notice;
       if (memberId !== undefined) effects.notices.push({ to: { memberId }, notice });
     },

@@ -4,7 +4,7 @@ import { describeMessage } from '../../sdk/protocol/envelope.js';
 import type { Header } from '../../sdk/protocol/header.js';
 import type { Content } from './content.js';
 import type { Invocation } from './invocation.js';
-import type { Link } from './link.js';
+import type { Enablement } from './enablement.js';
 import { Passage, type Stop } from './passage.js';
 import type { Trial } from './trial.js';
 
@@ -33,12 +33,12 @@ export function passageOf(
 }
 
 /** One pass of a message through both stages, as if the owner approved whatever is held. */
-export function dryRun(trial: Trial, links: readonly Link[], specimen: Specimen): Rehearsed {
+export function dryRun(trial: Trial, enablements: readonly Enablement[], specimen: Specimen): Rehearsed {
   const steps: Step[] = [];
   const passage = passageOf(trial, specimen, ({ extension }, stage, invocation) =>
     steps.push({ extension: extension.name, stage, ...explain(invocation) }),
   );
-  const stop = passage.pass('admit', links) ?? passage.pass('publish', links);
+  const stop = passage.pass('admit', enablements) ?? passage.pass('publish', enablements);
   const waiting = (passage.schedule?.at ?? 0) > trial.now ? 'scheduled' : 'published';
   const passed = passage.hold ? 'held' : waiting;
   return { status: stop ? (stop.kind === 'failed' ? 'failed' : 'rejected') : passed, steps, passage, stop };

@@ -5,7 +5,7 @@ import { toText } from '../../sdk/protocol/text.js';
 import type { Context, Message, Verdict } from '../contract.js';
 import { type Content, revised } from './content.js';
 import { createContext, type Effects, type Occasion } from './context.js';
-import type { Link } from './link.js';
+import type { Enablement } from './enablement.js';
 import { withTimeLimit } from './time-limit.js';
 import type { Trial } from './trial.js';
 import { checkVerdict, type Stage } from './verdict.js';
@@ -26,29 +26,29 @@ export interface Invocation {
 }
 
 /** Runs a step, holding an unverified one to what it declares. It never throws: a failure is an answer. */
-export function invoke(trial: Trial, link: Link, call: Call): Invocation {
-  const first = runOnce(trial, link, call);
-  const isInDoubt = link.trust === 'unverified' && link.extension.declares.deterministic;
+export function invoke(trial: Trial, enablement: Enablement, call: Call): Invocation {
+  const first = runOnce(trial, enablement, call);
+  const isInDoubt = enablement.trust === 'unverified' && enablement.extension.declares.deterministic;
   if (!isInDoubt || first.failure !== undefined || first.effects.isWaiting) return first;
-  const second = runOnce(trial, link, call);
+  const second = runOnce(trial, enablement, call);
   if (isDeepStrictEqual(first, second)) return first;
   return failed(
     second.failure ?? 'It declares that it is deterministic, but two runs gave different results',
   );
 }
 
-function runOnce(trial: Trial, link: Link, call: Call): Invocation {
+function runOnce(trial: Trial, enablement: Enablement, call: Call): Invocation {
   const effects = noEffects();
   const { subject } = call;
   try {
-    const context = createContext(trial, link, call, effects);
-    const given = subject && link.trust === 'unverified' ? copyOf(subject.message) : subject?.message;
+    const context = createContext(trial, enablement, call, effects);
+    const given = subject && enablement.trust === 'unverified' ? copyOf(subject.message) : subject?.message;
     const run = (): unknown => call.step(context, given as Message);
-    const answer = link.trust === 'built-in' ? run() : withTimeLimit(link.settings, run);
+    const answer = enablement.trust === 'built-in' ? run() : withTimeLimit(enablement.settings, run);
     if (effects.isWaiting) return { effects };
     if (subject && given && given !== subject.message) requireUntouched(subject.message, given);
     const verdict = checkVerdict(call.stage, answer);
-    return { effects, verdict, content: subject && verdict && revised(subject, link, verdict) };
+    return { effects, verdict, content: subject && verdict && revised(subject, enablement, verdict) };
   } catch (error) {
     return effects.isWaiting ? { effects } : failed(messageOf(error));
   }

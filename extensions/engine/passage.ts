@@ -7,7 +7,7 @@ import type { Message, Verdict } from '../contract.js';
 import type { Content } from './content.js';
 import type { Effects } from './context.js';
 import { type Call, type Invocation, invoke } from './invocation.js';
-import type { Link } from './link.js';
+import type { Enablement } from './enablement.js';
 import type { Trial } from './trial.js';
 import type { Stage } from './verdict.js';
 
@@ -35,7 +35,7 @@ export class Passage {
     private readonly trial: Trial,
     public content: Content,
     private readonly describe: (header: Header) => Description,
-    private readonly onStep?: (link: Link, stage: Stage, invocation: Invocation) => void,
+    private readonly onStep?: (enablement: Enablement, stage: Stage, invocation: Invocation) => void,
   ) {}
 
   get message(): Message {
@@ -48,16 +48,16 @@ export class Passage {
    * If the message stops here, its content stays as the stage found it.
    * `unlessTaken` is a rejection that stands unless a step has kept or forwarded the message.
    */
-  pass(stage: Stage, links: readonly Link[], unlessTaken?: Cause): Stop | undefined {
+  pass(stage: Stage, enablements: readonly Enablement[], unlessTaken?: Cause): Stop | undefined {
     const before = this.content;
     const effects: Effects[] = [];
-    for (const link of links) {
-      if (!link.extension[stage]) continue;
-      const invocation = this.call(link, stage, (context, message) =>
-        link.extension[stage]?.(message, context),
+    for (const enablement of enablements) {
+      if (!enablement.extension[stage]) continue;
+      const invocation = this.call(enablement, stage, (context, message) =>
+        enablement.extension[stage]?.(message, context),
       );
-      this.onStep?.(link, stage, invocation);
-      const stop = stopOf(link, invocation);
+      this.onStep?.(enablement, stage, invocation);
+      const stop = stopOf(enablement, invocation);
       if (stop) {
         this.revise(before);
         if (stop.kind !== 'waiting') this.count([invocation.effects]);
@@ -67,7 +67,7 @@ export class Passage {
       if (invocation.effects.error ?? invocation.effects.dispatches.some(({ isCopy }) => isCopy))
         this.isTaken = true;
       if (invocation.content) this.revise(invocation.content);
-      if (invocation.verdict) this.heed(link, invocation.verdict);
+      if (invocation.verdict) this.heed(enablement, invocation.verdict);
     }
     if (unlessTaken && !this.isTaken) return { kind: 'rejected', ...unlessTaken };
     this.count(effects);
@@ -75,21 +75,26 @@ export class Passage {
   }
 
   /** Lets the extensions hear of a rejection, and returns those that failed at it. */
-  tellRejected(links: readonly Link[], { by, reason }: Cause): Cause[] {
-    return links.flatMap((link) => {
-      if (!link.extension.rejected) return [];
-      const { effects, failure } = this.call(link, undefined, (context, message) =>
-        link.extension.rejected?.(message, { ...context, by, reason }),
+  tellRejected(enablements: readonly Enablement[], { by, reason }: Cause): Cause[] {
+    return enablements.flatMap((enablement) => {
+      if (!enablement.extension.rejected) return [];
+      const { effects, failure } = this.call(enablement, undefined, (context, message) =>
+        enablement.extension.rejected?.(message, { ...context, by, reason }),
       );
       this.count([effects]);
-      return failure === undefined ? [] : [{ by: link.extension.name, reason: failure }];
+      return failure === undefined ? [] : [{ by: enablement.extension.name, reason: failure }];
     });
   }
 
-  private call(link: Link, stage: Stage | undefined, step: Call['step']): Invocation {
+  private call(enablement: Enablement, stage: Stage | undefined, step: Call['step']): Invocation {
     const { message, content } = this;
     const subject = { header: content.header, body: content.body, message };
-    return invoke(this.trial, link, { name: `${stage ?? 'rejected'} ${message.id}`, subject, stage, step });
+    return invoke(this.trial, enablement, {
+      name: `${stage ?? 'rejected'} ${message.id}`,
+      subject,
+      stage,
+      step,
+    });
   }
 
   private revise({ header, body }: Content): void {
@@ -98,7 +103,7 @@ export class Passage {
     this.described = undefined;
   }
 
-  private heed({ extension }: Link, { hold, approve, schedule, taken }: Verdict): void {
+  private heed({ extension }: Enablement, { hold, approve, schedule, taken }: Verdict): void {
     if (hold !== undefined) this.hold ??= { by: extension.name, reason: toReason(hold) };
     if (approve) this.isApproved = true;
     if (taken) this.isTaken = true;
@@ -115,7 +120,7 @@ export class Passage {
 }
 
 function stopOf(
-  { extension: { name: by } }: Link,
+  { extension: { name: by } }: Enablement,
   { effects, failure, verdict }: Invocation,
 ): Stop | undefined {
   if (effects.isWaiting) return { kind: 'waiting', by, reason: '' };

@@ -1,16 +1,16 @@
 import { type Invocation, invoke } from './invocation.js';
-import type { Link } from './link.js';
+import type { Enablement } from './enablement.js';
 import type { Trial } from './trial.js';
 
 const retryMs = 3_600_000;
 
 /** Runs the `wake` step for a key, unless its time has been moved meanwhile. What it writes is in the ledger. */
-export function wake(trial: Trial, link: Link, key: string): Invocation | undefined {
+export function wake(trial: Trial, enablement: Enablement, key: string): Invocation | undefined {
   const { ledger, now } = trial;
-  const value = ledger.get({ enabledId: link.id, key });
+  const value = ledger.get({ enabledId: enablement.id, key });
   if (value.wakeAt === null || value.wakeAt > now) return undefined;
-  const { extension, isDisabled } = link;
-  const invocation = invoke(trial, link, {
+  const { extension, isDisabled } = enablement;
+  const invocation = invoke(trial, enablement, {
     name: `wake ${key}`,
     step: (context) => extension.wake?.(key, { ...context, isDisabled }),
   });

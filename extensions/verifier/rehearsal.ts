@@ -2,7 +2,7 @@ import type { Directory } from '../contract.js';
 import { contentOf, passedOn } from '../engine/content.js';
 import { dryRun, passageOf } from '../engine/dry-run.js';
 import type { Stored } from '../engine/ledger.js';
-import type { Link } from '../engine/link.js';
+import type { Enablement } from '../engine/enablement.js';
 
 import { Trial } from '../engine/trial.js';
 import { wake } from '../engine/waking.js';
@@ -22,7 +22,7 @@ export class Rehearsal {
   private now = Date.UTC(2030, 0);
 
   constructor(
-    private readonly link: Link,
+    private readonly enablement: Enablement,
     private readonly performer: Performer,
   ) {}
 
@@ -31,8 +31,8 @@ export class Rehearsal {
     for (const sample of samples) {
       this.now += sample.afterMs;
       for (const key of [...this.state.keys()])
-        await this.commit((trial) => wake(trial, this.link, key) ?? {});
-      for (const source of this.link.extension.sources?.(this.link.settings) ?? [])
+        await this.commit((trial) => wake(trial, this.enablement, key) ?? {});
+      for (const source of this.enablement.extension.sources?.(this.enablement.settings) ?? [])
         await this.commit((trial) => this.flowIn(trial, sample, source));
       await this.commit((trial) => this.send(trial, sample));
     }
@@ -40,13 +40,13 @@ export class Rehearsal {
   }
 
   private send(trial: Trial, { sender, ...draft }: Sample): { failure?: string } {
-    const links = [this.link];
-    const { stop, passage, steps } = dryRun(trial, links, {
+    const enablements = [this.enablement];
+    const { stop, passage, steps } = dryRun(trial, enablements, {
       ...contentOf(draft),
       sender,
-      channel: this.link.channel.name,
+      channel: this.enablement.channel.name,
     });
-    const [failed] = stop?.kind === 'rejected' ? passage.tellRejected(links, stop) : [];
+    const [failed] = stop?.kind === 'rejected' ? passage.tellRejected(enablements, stop) : [];
     const { content, effects, schedule, isTaken } = passage;
     const result = { steps, content, effects, schedule, isTaken };
     return { ...result, failure: stop?.kind === 'failed' ? stop.reason : failed?.reason };
@@ -54,9 +54,9 @@ export class Rehearsal {
 
   private flowIn(trial: Trial, { sender, ...draft }: Sample, source: string): { failure?: string } {
     const { header, body } = contentOf(draft);
-    const copy = { header: passedOn(header, this.link, { channel: source, id: 'original.0' }), body };
-    const passage = passageOf(trial, { ...copy, sender, channel: this.link.channel.name });
-    const stop = passage.pass('inflow', [this.link]);
+    const copy = { header: passedOn(header, this.enablement, { channel: source, id: 'original.0' }), body };
+    const passage = passageOf(trial, { ...copy, sender, channel: this.enablement.channel.name });
+    const stop = passage.pass('inflow', [this.enablement]);
     const result = { stop, content: passage.content, effects: passage.effects };
     return { ...result, failure: stop?.kind === 'failed' ? stop.reason : undefined };
   }

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { messageOf } from '../../sdk/protocol/errors.js';
 import { pause } from '../../sdk/protocol/waiting.js';
 import type { Extension, SetUp } from '../contract.js';
-import type { Link } from '../engine/link.js';
+import type { Enablement } from '../engine/enablement.js';
 import { acceptSettings } from '../settings.js';
 import type { Performer } from '../task.js';
 import { Workshop } from '../workshop/workshop.js';
@@ -52,7 +52,7 @@ async function tryExample(
   { seed = 1, runs = 50, performer, pin = pinNothing }: VerifyOptions & { performer: Performer },
 ): Promise<void> {
   const setUp = { channel: 'channel', owner: 'owner', directory: openDirectory, pin };
-  const link: Link = {
+  const enablement: Enablement = {
     id: 1,
     extension,
     trust: 'unverified',
@@ -64,7 +64,7 @@ async function tryExample(
   };
   // Settings of its own, so that one series' hangs are not held against the next.
   const rehearse = (samples: Sample[]): Promise<unknown[]> =>
-    new Rehearsal({ ...link, settings: { ...link.settings } }, performer).run(samples);
+    new Rehearsal({ ...enablement, settings: { ...enablement.settings } }, performer).run(samples);
   const property = fc.asyncProperty(seriesOf(example.messages ?? []), async (samples) => {
     const first = await rehearse(samples);
     if (!extension.declares.deterministic) return;

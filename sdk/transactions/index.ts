@@ -1,6 +1,6 @@
 import type { NewTransaction, TransactionState } from '../protocol/api/transactions.js';
 import { QuaysideError } from '../protocol/errors.js';
-import { insist, type Link } from './link.js';
+import { insist, type Means } from './means.js';
 import { TransactionLog } from './log.js';
 import { Transaction } from './transaction.js';
 
@@ -12,20 +12,20 @@ export class Transactions extends TransactionLog {
   /** Those that their caller must end. */
   private readonly manual = new WeakSet<Transaction>();
 
-  constructor(private readonly link: Link) {
-    super(link.identity.session);
+  constructor(private readonly means: Means) {
+    super(means.identity.session);
   }
 
   /** Commits if the work returns, and rolls back if it throws. See `Transaction.commit` for what an error means. */
   async run(work: TransactionWork, terms: NewTransaction = {}): Promise<TransactionState> {
-    const transaction = this.open(await insist(this.link, '/v1/transactions', terms));
+    const transaction = this.open(await insist(this.means, '/v1/transactions', terms));
     await perform(work, transaction);
     return transaction.commit();
   }
 
   /** The caller must `commit` or `rollBack`. */
   async begin(terms: NewTransaction = {}): Promise<Transaction> {
-    const transaction = this.open(await insist(this.link, '/v1/transactions', terms));
+    const transaction = this.open(await insist(this.means, '/v1/transactions', terms));
     this.manual.add(transaction);
     return transaction;
   }
@@ -36,7 +36,7 @@ export class Transactions extends TransactionLog {
    */
   async join(id: string, work: TransactionWork): Promise<Pick<Transaction, 'id' | 'ended'>> {
     const state = await this.get(id);
-    const { member } = this.link.identity;
+    const { member } = this.means.identity;
     if (state.status === 'aborted')
       throw new QuaysideError('transaction_aborted', `The transaction was aborted: ${state.reason ?? ''}`);
     if (state.initiator === member || state.participants.some((part) => part.member === member && part.voted))
@@ -55,7 +55,7 @@ export class Transactions extends TransactionLog {
   }
 
   private open(state: TransactionState): Transaction {
-    const transaction = new Transaction(this.link, state);
+    const transaction = new Transaction(this.means, state);
     this.underWay.add(transaction);
     void transaction.ended.then(() => this.underWay.delete(transaction));
     return transaction;

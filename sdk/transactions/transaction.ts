@@ -10,7 +10,7 @@ import { ignore } from '../protocol/waiting.js';
 import type { AskOptions } from '../requesting.js';
 import { jsonOf, path } from '../rest.js';
 import { addressReply, type Answerable, type ReplyOptions } from '../serving.js';
-import { insist, type Link } from './link.js';
+import { insist, type Means } from './means.js';
 import { TransactionLog } from './log.js';
 import { Work } from './work.js';
 
@@ -35,12 +35,12 @@ export class Transaction {
   private announce: (state: TransactionState | undefined) => void = ignore;
 
   constructor(
-    private readonly link: Link,
+    private readonly means: Means,
     { id, begunAt, expiresAt }: TransactionState,
   ) {
     this.id = id;
     this.timeoutMs = Date.parse(expiresAt) - Date.parse(begunAt);
-    this.work = new Work(link);
+    this.work = new Work(means);
     this.ended = new Promise((resolve) => (this.announce = resolve));
     // One that is forgotten must not keep its messages and connections for ever.
     this.timer = setTimeout(() => void this.rollBack('Its time ran out'), this.timeoutMs).unref();
@@ -100,9 +100,9 @@ export class Transaction {
   /** For a member that the initiator has named: votes to commit. The outcome is applied when it comes; see `ended`. */
   async prepare(): Promise<void> {
     const follow = async (state: TransactionState): Promise<TransactionState> => {
-      const log = new TransactionLog(this.link.identity.session);
+      const log = new TransactionLog(this.means.identity.session);
       while (state.decidedAt === null)
-        state = await log.get(this.id, { waitSeconds: 20, signal: this.link.connection.ended });
+        state = await log.get(this.id, { waitSeconds: 20, signal: this.means.connection.ended });
       return state;
     };
     void follow(await this.vote('prepare'))
@@ -169,7 +169,7 @@ export class Transaction {
 
   /** Returns the state, also if it is too late. It does not wait out an outage. */
   private async askToRollBack(reason?: string): Promise<TransactionState> {
-    const { session } = this.link.identity;
+    const { session } = this.means.identity;
     const at = path`/v1/transactions/${this.id}`;
     const json = { reason: reason && toText(reason, limits.reasonLength) };
     const answer = session.fetch({ method: 'POST', path: `${at}/rollback`, json }, 0);
@@ -182,7 +182,7 @@ export class Transaction {
   }
 
   private call<Result>(action: string, json: object): Promise<Result> {
-    return insist(this.link, path`/v1/transactions/${this.id}/${action}`, json);
+    return insist(this.means, path`/v1/transactions/${this.id}/${action}`, json);
   }
 
   /** A branch that cannot apply the outcome now does so when its resource recovers. */

@@ -12,7 +12,7 @@ import { transactionLimits as limits } from '../protocol/transactions.js';
 import { path } from '../rest.js';
 import { traceFor } from '../tracing.js';
 import { Wrapping } from '../wrapping.js';
-import type { Link } from './link.js';
+import type { Means } from './means.js';
 
 const noKeys = { encrypted: false, recipients: [], signingKeys: [], obstacle: null };
 
@@ -22,10 +22,10 @@ export class Work {
   private readonly enlistments = new Map<string, Enlistment>();
   private bytes = 0;
 
-  constructor(private readonly link: Link) {}
+  constructor(private readonly means: Means) {}
 
   send(channel: string, body: unknown, options: Outgoing): void {
-    const { sign, signal, attachments, encrypt = this.link.settings.encrypt } = options;
+    const { sign, signal, attachments, encrypt = this.means.settings.encrypt } = options;
     attachments?.forEach(deferErrors);
     checkField('channel', channel);
     checkAttachmentCount(attachments?.length ?? 0);
@@ -41,7 +41,7 @@ export class Work {
     const terms = { encrypt, sign, signal, attachments: attachments?.slice() };
     this.sends.push({
       channel,
-      wrapping: new Wrapping(this.link.identity, { header, body: Buffer.from(content) }, terms),
+      wrapping: new Wrapping(this.means.identity, { header, body: Buffer.from(content) }, terms),
     });
   }
 
@@ -58,7 +58,7 @@ export class Work {
 
   /** Uploads, encrypts and signs, and waits for the connection's earlier sends to the same channels. */
   async pack(): Promise<Vote> {
-    const { identity, sending } = this.link;
+    const { identity, sending } = this.means;
     const keys = new Map<string, ChannelKeys>();
     const group = randomUUID();
     const messages: Vote['messages'] = [];

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { link, Signer } from '../../platform/hash-chain.js';
+import { nextHash, Signer } from '../../platform/hash-chain.js';
 import type { Gateway } from '../../sdk/index.js';
 import { runs } from '../properties/seed.js';
 import { System, useSystem } from '../support/system.js';
@@ -48,7 +48,7 @@ describe('the verifier', () => {
       () =>
         edited(1, (line) => {
           line.record.status = 'rejected';
-          line.hash = link('0'.repeat(64), JSON.stringify(line.record));
+          line.hash = nextHash('0'.repeat(64), JSON.stringify(line.record));
         }),
     ],
     ['Record 2 was removed', () => lines.toSpliced(second, 1)],
@@ -166,7 +166,7 @@ describe('quayside audit verify', () => {
     expect(await run(lines.join('\n').slice(0, -20), '-')).toEqual(saying(1, 'The tail was cut'));
     const hostile = edited(1, (line) => {
       line.record.stream = '\u001b[2J';
-      line.hash = link('0'.repeat(64), JSON.stringify(line.record));
+      line.hash = nextHash('0'.repeat(64), JSON.stringify(line.record));
       line.messages = [{ id: '\u001b[2J.0' }];
     });
     expect(await run(hostile.join('\n'), '-')).toEqual(saying(1, 'message \ufffd[2J.0'));

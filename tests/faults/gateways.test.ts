@@ -2,7 +2,7 @@ import { describe, expect, jest, test } from '@jest/globals';
 import { portChooser } from '../../cli/launcher/ports.js';
 import { password } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
-import { wired } from './relays.js';
+import { wired } from './proxies.js';
 import { collect, expectArrival, inScene, numerals } from './scene.js';
 
 jest.setTimeout(120_000);

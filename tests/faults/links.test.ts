@@ -1,7 +1,7 @@
 import { expect, jest, test } from '@jest/globals';
 import type { Message } from '../../sdk/index.js';
 import { eventually } from '../support/waiting.js';
-import { wired, withQuietListen } from './relays.js';
+import { wired, withQuietListen } from './proxies.js';
 import { collect, expectArrival, inScene, numerals } from './scene.js';
 
 jest.setTimeout(120_000);

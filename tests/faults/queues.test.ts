@@ -1,7 +1,7 @@
 import { expect, jest, test } from '@jest/globals';
 import { type ConfirmChannel, connect } from 'amqplib';
 import { eventually } from '../support/waiting.js';
-import { withoutCancels } from './relays.js';
+import { withoutCancels } from './proxies.js';
 import { collect, expectArrival, inScene, noticesOfType, numerals, type Scene } from './scene.js';
 
 jest.setTimeout(120_000);

@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { exposedBacklogs } from '../../broker/restore/exposure.js';
 import { Database } from '../../platform/database.js';
 import { generateKeys } from '../../sdk/keyring.js';
-import { wired } from '../faults/relays.js';
+import { wired } from '../faults/proxies.js';
 import { collect, Scene } from '../faults/scene.js';
 import { answer, useEndpoints } from '../support/endpoint.js';
 import { ifInstalled } from '../support/installed.js';
@@ -136,7 +136,10 @@ describe('metrics', () => {
       expect(await ups()).toEqual(['quayside_postgresql_up 0', 'quayside_rabbitmq_up 0']);
     } finally {
       await apart.stop();
-      for (const { wire } of [database, rabbit]) wire.cut();
+      for (const { wire } of [database, rabbit]) {
+        wire.cut();
+        wire.restore();
+      }
     }
   });
 });

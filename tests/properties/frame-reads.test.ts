@@ -7,7 +7,7 @@ import fc from 'fast-check';
 import { WebSocketServer } from 'ws';
 import { Link } from '../../sdk/protocol/link.js';
 
-/** A link to a server that echoes, through a relay that passes the answers on in pieces of the given sizes. */
+/** A link to a server that echoes, through a proxy that passes the answers on in pieces of the given sizes. */
 async function choppedEcho(pieces: number[]) {
   const echo = new WebSocketServer({ host: '127.0.0.1', port: 0 });
   echo.on(
@@ -15,7 +15,7 @@ async function choppedEcho(pieces: number[]) {
     (socket, request) => new Link(socket, request.socket, async (_name, payload) => payload),
   );
   await once(echo, 'listening');
-  const relay = createServer({ noDelay: true }, (client) => {
+  const proxy = createServer({ noDelay: true }, (client) => {
     const server = client.pipe(connect((echo.address() as AddressInfo).port, '127.0.0.1'));
     let turn = 0;
     const chop = async () => {
@@ -31,9 +31,9 @@ async function choppedEcho(pieces: number[]) {
     client.on('error', () => undefined);
     chop().catch(() => client.destroy());
   });
-  await once(relay.listen(0, '127.0.0.1'), 'listening');
-  const link = await Link.open(new URL(`http://127.0.0.1:${(relay.address() as AddressInfo).port}`), 'token');
-  return { link, close: () => [link.close('done'), relay.close(), echo.close()] };
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  const link = await Link.open(new URL(`http://127.0.0.1:${(proxy.address() as AddressInfo).port}`), 'token');
+  return { link, close: () => [link.close('done'), proxy.close(), echo.close()] };
 }
 
 test('answers of any size arrive whole, wherever the network cuts them', async () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { DataSource, EntitySchema } from 'typeorm';
 import type { Message } from '../../sdk/index.js';
 import { inbox, outbox } from '../../sdk/postgres/index.js';
-import { wired } from '../faults/relays.js';
+import { wired } from '../faults/proxies.js';
 import { collect } from '../faults/scene.js';
 import { all, eventually } from '../support/waiting.js';
 import { type Office, useOffices } from './outbox-office.js';

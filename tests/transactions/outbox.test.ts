@@ -10,7 +10,7 @@ import { builtProgram } from '../../cli/launcher/gateway-process.js';
 import { relayProcess } from '../../cli/launcher/relay-process.js';
 import { connect, generateKeys, limits } from '../../sdk/index.js';
 import { install, outbox } from '../../sdk/postgres/index.js';
-import { wired } from '../faults/relays.js';
+import { wired } from '../faults/proxies.js';
 import { numerals } from '../faults/scene.js';
 import { password, unique } from '../support/system.js';
 import { all, eventually } from '../support/waiting.js';

@@ -26,8 +26,12 @@ export function announcementRoutes(services: DoorServices): Route[] {
       async ({ caller, params, body: { webhook: settings, ...announcement } }) => {
         const control = view.channelNamed(params.channel);
         intake.checkRight(view.member(caller.id), control);
-        const { links } = chains.on(control.id);
-        if (!links.some(({ extension, channel }) => extension.name === 'router' && channel.id !== control.id))
+        const { enablements } = chains.on(control.id);
+        if (
+          !enablements.some(
+            ({ extension, channel }) => extension.name === 'router' && channel.id !== control.id,
+          )
+        )
           throw new QuaysideError('not_found', `${control.name} is not the control channel of a router`);
         const own = new OwnWebhook(services, caller);
         if (settings) await own.check(settings);

@@ -3,7 +3,7 @@ import { Enabling } from '../../../admin-service/extensions/enabling.js';
 import { hostChannel, hosts } from '../../../admin-service/extensions/hosts.js';
 import type { Channel } from '../../../admin-service/registry/entities.js';
 import { requireOwner } from '../../../admin-service/registry/rights.js';
-import type { Link } from '../../../extensions/engine/link.js';
+import type { Enablement } from '../../../extensions/engine/enablement.js';
 import { Trial } from '../../../extensions/engine/trial.js';
 import { dryRun } from '../../../extensions/engine/dry-run.js';
 import { sampleContent } from '../../../extensions/sample.js';
@@ -17,12 +17,15 @@ export function dryRunRoutes(services: DoorServices): Route[] {
   const { chains, database, view } = services;
 
   /** The chain that the channel would have with these in place of its own extensions. */
-  async function propose(channel: Channel, proposed: NonNullable<DryRun['extensions']>): Promise<Link[]> {
+  async function propose(
+    channel: Channel,
+    proposed: NonNullable<DryRun['extensions']>,
+  ): Promise<Enablement[]> {
     const enabling = new Enabling(view, chains, channel);
-    const links = chains.links.filter((link) => link.channel.id !== channel.id);
+    const enablements = chains.enablements.filter((enablement) => enablement.channel.id !== channel.id);
     for (const { name, settings } of proposed)
-      links.push(await enabling.propose(database, name, settings, links));
-    return chainsOf(links).get(channel.id)?.links ?? [];
+      enablements.push(await enabling.propose(database, name, settings, enablements));
+    return chainsOf(enablements).get(channel.id)?.enablements ?? [];
   }
 
   return hosts.map(({ base, noun }) =>
@@ -39,7 +42,9 @@ export function dryRunRoutes(services: DoorServices): Route[] {
       async ({ caller, params, body: { message, extensions } }) => {
         const channel = hostChannel(view, params);
         requireOwner(caller, channel);
-        const links = extensions ? await propose(channel, extensions) : chains.on(channel.id).links;
+        const enablements = extensions
+          ? await propose(channel, extensions)
+          : chains.on(channel.id).enablements;
         const { sender = caller.name } = message;
         const trial = new Trial(surroundingsOf(services));
         const sample = {
@@ -47,7 +52,7 @@ export function dryRunRoutes(services: DoorServices): Route[] {
           channel: channel.name,
           sender: view.memberNamed(sender).name,
         };
-        const { status, steps, passage } = await trial.settle(() => dryRun(trial, links, sample));
+        const { status, steps, passage } = await trial.settle(() => dryRun(trial, enablements, sample));
 
         const { contentType, type, headers, marks, body: bytes } = passage.message;
         const hasEnded = status === 'rejected' || status === 'failed';

@@ -70,6 +70,7 @@ export async function findDue(sql: Sql, gatewayId: string): Promise<number[]> {
          WHERE kind = 'reader' AND key = reader_id AND gateway_id <> $1)
      ORDER BY random()`,
     [gatewayId],
+    'due webhooks',
   );
   return rows.map(({ id }) => id);
 }

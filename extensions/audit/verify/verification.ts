@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { isAuthentic, link } from '../../../platform/hash-chain.js';
+import { isAuthentic, nextHash } from '../../../platform/hash-chain.js';
 import { compileCheck } from '../../../platform/schema.js';
 import type { Chained } from '../events.js';
 import { format, Opening, RecordLine, type Seal, SignedLine } from '../format.js';
@@ -77,7 +77,7 @@ export class Verification {
 
   private takeRecord({ record, hash, ...beside }: RecordLine, line: number): void {
     const position = this.position + 1;
-    if (link(this.hash, JSON.stringify({ ...record, position })) !== hash) {
+    if (nextHash(this.hash, JSON.stringify({ ...record, position })) !== hash) {
       if (record.position > position) throw new Gap(position, line);
       if (record.position < position) throw altered(`Record ${record.position} is repeated on line ${line}`);
       throw altered(`Record ${position} was edited, on line ${line}`);

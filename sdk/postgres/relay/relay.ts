@@ -6,11 +6,11 @@ import { type Database, rowsOf } from '../database.js';
 import { install } from '../schema/install.js';
 import { Carrier } from './carrier.js';
 import { Claims } from './claims.js';
-import { type Relaying, runLane } from './lane.js';
+import { type Relaying, runShift } from './shift.js';
 import { reviewHeld, type SetAside } from './set-aside.js';
 
 /** Each holds two claims in memory at most. */
-const mostLanes = 32;
+const mostShifts = 32;
 /** A relay polls, since NOTIFY would have the application's commits wait for each other, and cannot be prepared. */
 const poll = { firstMs: 5, capMs: 200 };
 const retry = { firstMs: 200, capMs: 5000 };
@@ -53,8 +53,8 @@ export class Relay {
   readonly closed: Promise<QuaysideError | undefined>;
   private readonly stopping = new AbortController();
   private readonly abandoning = new AbortController();
-  private readonly laneEnded = new Bell();
-  private readonly lanes = new Map<string, Promise<void>>();
+  private readonly shiftEnded = new Bell();
+  private readonly shifts = new Map<string, Promise<void>>();
   /** For each channel with work: when its next turn is due, and how many have failed in a row. */
   private turns = new Map<string, { dueAt: number; failures: number }>();
   private isCrowded = false;
@@ -105,17 +105,17 @@ export class Relay {
     const now = performance.now();
     this.turns = new Map(channels.map((name) => [name, this.turns.get(name) ?? { dueAt: now, failures: 0 }]));
     const due = [...this.turns]
-      .filter(([channel, { dueAt }]) => dueAt <= now && !this.lanes.has(channel))
+      .filter(([channel, { dueAt }]) => dueAt <= now && !this.shifts.has(channel))
       .sort(([, first], [, second]) => first.failures - second.failures || first.dueAt - second.dueAt);
-    const room = mostLanes - this.lanes.size;
+    const room = mostShifts - this.shifts.size;
     this.isCrowded = due.length > room;
-    for (const [channel, turn] of due.slice(0, room)) this.lanes.set(channel, this.takeTurn(channel, turn));
-    await this.laneEnded.next(backOffMs(++this.idlePolls, poll.firstMs, poll.capMs), this.stopping.signal);
+    for (const [channel, turn] of due.slice(0, room)) this.shifts.set(channel, this.takeTurn(channel, turn));
+    await this.shiftEnded.next(backOffMs(++this.idlePolls, poll.firstMs, poll.capMs), this.stopping.signal);
   }
 
   private async takeTurn(channel: string, turn: { dueAt: number; failures: number }): Promise<void> {
     try {
-      const hasRelayed = await runLane(this.relaying, channel);
+      const hasRelayed = await runShift(this.relaying, channel);
       if (hasRelayed) this.idlePolls = 0;
       turn.failures = 0;
       turn.dueAt = performance.now() + (hasRelayed ? 0 : poll.capMs);
@@ -123,8 +123,8 @@ export class Relay {
       turn.dueAt = performance.now() + backOffMs(++turn.failures, retry.firstMs, retry.capMs);
       if (!this.stopping.signal.aborted) this.onError(error, channel);
     }
-    this.lanes.delete(channel);
-    this.laneEnded.ring();
+    this.shifts.delete(channel);
+    this.shiftEnded.ring();
   }
 
   private async repeat(step: () => Promise<void>): Promise<void> {
@@ -142,7 +142,7 @@ export class Relay {
 
   /** A gateway or a database that does not answer is not waited for. */
   private async windDown(loops: Promise<void>[]): Promise<void> {
-    await within(closingMs, Promise.all([...loops, ...this.lanes.values()]), ignore);
+    await within(closingMs, Promise.all([...loops, ...this.shifts.values()]), ignore);
     this.abandoning.abort(unavailable('The relay has stopped'));
   }
 }

@@ -3,8 +3,8 @@ import type { BuiltIn } from '../built-in.js';
 /** How far the gateway takes an extension at its word. */
 type Trust = 'built-in' | 'verified' | 'unverified';
 
-/** An enabled extension, as a link of the chains that it runs in. */
-export interface Link {
+/** An extension as it is enabled on one channel, ready to run in a chain. */
+export interface Enablement {
   id: number;
   extension: BuiltIn;
   trust: Trust;

@@ -11,7 +11,7 @@ const inDoubt = {
     'It may have been sent already: the database is a restored one or a copy, or the gateway no longer remembers',
 } as const;
 
-/** What the lanes of one relay share. */
+/** What the shifts of one relay share. */
 export interface Relaying {
   carrier: Carrier;
   claims: Claims;
@@ -25,7 +25,7 @@ export interface Relaying {
  * is what keeps the order; meanwhile the one before is settled, and the next is read. Returns whether there were any
  * rows, and throws if some are left without an outcome.
  */
-export async function runLane(relaying: Relaying, channel: string): Promise<boolean> {
+export async function runShift(relaying: Relaying, channel: string): Promise<boolean> {
   const { carrier, claims } = relaying;
   const take = async (begun: Claim[]): Promise<Claim | undefined> =>
     claims.take(channel, begun, await carrier.needsKeyedClaims(channel));

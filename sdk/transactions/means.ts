@@ -5,7 +5,7 @@ import type { Sending, SendingSettings } from '../sending.js';
 import type { Identity } from '../wrapping.js';
 
 /** What a transaction needs of its connection. */
-export interface Link {
+export interface Means {
   identity: Identity;
   connection: Connection;
   sending: Sending;
@@ -14,7 +14,7 @@ export interface Link {
 
 /** Makes a call that is safe to repeat, through an outage or a rate limit, for as long as the connection's `timeoutMs`. */
 export async function insist<Result>(
-  { identity, connection: { ended }, settings }: Link,
+  { identity, connection: { ended }, settings }: Means,
   path: string,
   json: object,
 ): Promise<Result> {

@@ -13,7 +13,7 @@ export async function wired(url: string) {
 /** A way to PostgreSQL on which `sever` silences the connections that have said LISTEN, and returns their number. */
 export async function withQuietListen(databaseUrl: string) {
   const listening = new Set<() => void>();
-  const url = await relayed(databaseUrl, (client, server) => {
+  const url = await proxied(databaseUrl, (client, server) => {
     const silence = () => [client.unpipe(server), server.unpipe(client)];
     client.on('data', (bytes) => bytes.includes('LISTEN') && listening.add(silence));
     client.pipe(server).pipe(client);
@@ -25,7 +25,7 @@ export async function withQuietListen(databaseUrl: string) {
 export async function withoutCancels(amqpUrl: string) {
   const basicCancel = 60 * 65_536 + 30;
   const swallowed = { count: 0 };
-  const url = await relayed(amqpUrl, (client, server) => {
+  const url = await proxied(amqpUrl, (client, server) => {
     let bytes = Buffer.alloc(0);
     client.pipe(server).on('data', (chunk) => {
       bytes = Buffer.concat([bytes, chunk]);
@@ -40,17 +40,17 @@ export async function withoutCancels(amqpUrl: string) {
   return { url, swallowed };
 }
 
-async function relayed(target: string, join: (client: Socket, server: Socket) => void) {
+async function proxied(target: string, join: (client: Socket, server: Socket) => void) {
   const url = new URL(target);
   const port = Number(url.port);
-  const relay = createServer({ noDelay: true }, (client) => {
+  const proxy = createServer({ noDelay: true }, (client) => {
     const server = connect({ port, host: url.hostname, noDelay: true });
     for (const end of [client, server]) {
       end.on('error', () => undefined).on('close', () => [client.destroy(), server.destroy()]);
     }
     join(client, server);
   });
-  await once(relay.listen(0, '127.0.0.1').unref(), 'listening');
-  url.port = String((relay.address() as AddressInfo).port);
+  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
+  url.port = String((proxy.address() as AddressInfo).port);
   return url.href;
 }

@@ -24,7 +24,7 @@ interface Slot {
 }
 
 /** Where the callers of one lane's mailboxes collect their replies, past whatever waits in those mailboxes. */
-export class Relay {
+export class AwaitedReplies {
   /** Resolves once what an earlier run of the lane left is here. */
   readonly ready: Promise<void>;
   private readonly slots = new Map<string, Slot>();
