@@ -137,8 +137,10 @@ async function approve(
   isPaced: boolean,
 ): Promise<Recorded[]> {
   const rows = await sql.query<PendingRow & { isEarly: boolean | null }>(
-    `UPDATE pending SET approved = true WHERE channel_id = $1 AND ${condition}
-     RETURNING ${pendingColumns}, not_before > now() AS "isEarly"`,
+    `WITH approved AS (
+       UPDATE pending SET approved = true WHERE channel_id = $1 AND ${condition}
+       RETURNING ${pendingColumns}, not_before > now() AS "isEarly")
+     SELECT * FROM approved ORDER BY position`,
     [channel.id, positions],
   );
   const scheduled = {
@@ -168,7 +170,8 @@ async function end(
   ...values: unknown[]
 ): Promise<Recorded[]> {
   const rows = await sql.query<PendingRow>(
-    `DELETE FROM pending WHERE channel_id = $1 AND ${condition} RETURNING ${pendingColumns}`,
+    `WITH ended AS (DELETE FROM pending WHERE channel_id = $1 AND ${condition} RETURNING ${pendingColumns})
+     SELECT * FROM ended ORDER BY position`,
     [channel.id, ...values],
   );
   const verdict = {
