@@ -18,12 +18,12 @@ import { Packer } from './packer.js';
 import { Tickets } from './tickets.js';
 
 /** For this long without PostgreSQL, sends are still taken, on the rights last known. */
-const offlineMs = 15 * 60_000;
+export const offlineMs = 15 * 60_000;
 const packerIdleMs = 60_000;
 
 interface Origin extends Pick<Caller, 'actingMember'> {
   /** Where the messages stand in a producer's stream. */
-  place?: Pick<Submission, 'stream' | 'number' | 'after'>;
+  place?: Required<Pick<Submission, 'stream' | 'number' | 'after'>>;
   /** What `received` has found of the messages that they reply to. */
   answerables?: Answerables;
 }

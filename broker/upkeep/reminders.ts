@@ -16,10 +16,11 @@ export function heldReminding(core: Core): () => Promise<void> {
     if (version === seenVersion && performance.now() < restUntil) return;
     await remindOfHeld(core);
     // This goes through all that is held, so it lets a reminder be late by a thousandth of its time.
-    const rows = await core.database.query<{ restMs: number }>(
-      'SELECT least(min(remind_after_seconds), 60000) AS "restMs" FROM channels WHERE ended_at IS NULL',
+    const rows = await core.database.query<{ seconds: number }>(
+      'SELECT min(remind_after_seconds) AS seconds FROM channels WHERE ended_at IS NULL',
     );
-    restUntil = performance.now() + onlyRow(rows).restMs;
+    const shortestMs = 1000 * onlyRow(rows).seconds;
+    restUntil = performance.now() + Math.min(shortestMs / 1000, 60_000);
     seenVersion = version;
   };
 }

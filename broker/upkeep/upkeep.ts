@@ -40,7 +40,7 @@ export function startUpkeep(core: Core, lanes: Lanes, deliveries: Deliveries, mo
     chore('Inspecting owner queues', 30, ownerQueueInspection(core, lanes)),
     chore("Clearing readers' own messages", 10, ownMessageClearing(core, deliveries)),
     chore('Clearing filtered messages', 0.5, filteredMessageClearing(core, deliveries)),
-    chore('Deleting queues', 10, () => dismantle(core)),
+    chore('Deleting queues', 10, () => dismantle(core, lanes)),
     chore('Retention', 60, (signal) => removeExpired(database, signal)),
     // A twentieth of the time at most, so that a flood of messages is indexed after it has passed.
     chore('Indexing the journal', 2, (signal) => indexJournal(database, 100, signal)),

@@ -1,8 +1,11 @@
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { Rabbit } from '../../broker/amqp/rabbit.js';
 import { loadState, storeState } from '../../broker/extensions/state.js';
 import { JournalWriter } from '../../broker/interceptor/journal-writer.js';
+import { ownerQueueInspection } from '../../broker/upkeep/topology.js';
 import { Ledger } from '../../extensions/engine/ledger.js';
 import { Database } from '../../platform/database.js';
+import { createLog } from '../../platform/log.js';
 import { freshEnvironment, query, unique, useSystem } from '../support/system.js';
 import { eventually } from '../support/waiting.js';
 
@@ -102,6 +105,30 @@ describe('with a gateway', () => {
       { key: 'case:new', json: '2' },
     ]);
     await state.close();
+  });
+
+  test('idle owner queues are inspected in turn, but all at once while a gateway is without PostgreSQL', async () => {
+    const database = new Database(system.environment.QUAYSIDE_DATABASE_URL, 1);
+    const [registry] = await system.query('SELECT installation, incarnation FROM registry');
+    const rabbit = new Rabbit([system.environment.QUAYSIDE_AMQP_URL], registry, createLog('error'));
+    const declare = jest.spyOn(rabbit, 'declare');
+    const inspect = ownerQueueInspection({ database, rabbit }, { ensure: () => undefined }, 1);
+    const inspected = async () => {
+      declare.mockClear();
+      await inspect(new AbortController().signal);
+      return declare.mock.calls.map(([{ name }]) => name);
+    };
+    for (const name of [unique('idle'), unique('idle')]) await system.admin.channels.create({ name });
+
+    const all = await inspected();
+    const inTurn = [...(await inspected()), ...(await inspected())];
+    expect(inTurn).toHaveLength(2);
+    expect(new Set(inTurn).size).toBe(2);
+    await system.query(
+      `INSERT INTO gateways VALUES ('cut off', 'nowhere', 0, true, now() - interval '10 minutes')`,
+    );
+    for (let run = 0; run < 2; run++) expect(await inspected()).toHaveLength(all.length);
+    await Promise.all([database.close(), rabbit.close()]);
   });
 
   test('a gateway that may open few channels on a connection opens more connections', async () => {
