@@ -22,12 +22,13 @@ export interface Settlement {
   leaseMs: number;
 }
 
-interface Settled {
-  /** The sequences whose claims were no longer good. */
-  stale: number[];
-  /** How long the longest of the other loans has to run. */
+interface Lending {
+  /** How long the longest of the reader's loans has to run. */
   lentForMs: number;
 }
+
+/** `stale` has the sequences whose claims were no longer good. */
+type Settled = Lending & { stale: number[] };
 
 interface LoanTerms {
   max: number;
@@ -35,7 +36,7 @@ interface LoanTerms {
   leaseMs: number;
 }
 
-export type Loan = Delivery & { tokens: string[]; until: number };
+export type Loan = Delivery & Lending & { tokens: string[]; until: number };
 
 /**
  * Where a member's receivers take turns at one subscription. A socket's receiver keeps the turn until it
@@ -164,7 +165,12 @@ export class Counter implements Resident<Counter['calls']> {
     const sequences = [...valuesIn(batches.map(sequencesOf))];
     const tokens = this.loans.lend(sequences, until);
     try {
-      return { ...(await this.dispatcher.handOut(batches)), tokens, until };
+      return {
+        ...(await this.dispatcher.handOut(batches)),
+        tokens,
+        until,
+        lentForMs: this.loans.remainingMs,
+      };
     } catch (error) {
       for (const sequence of sequences) this.loans.end(sequence);
       throw error;

@@ -45,6 +45,23 @@ test('a request and its reply, or error, need nothing but HTTP, on any two gatew
   expect((await server.call('POST', `${path}/receive`)).json.messages).toEqual([]);
 });
 
+test('an HTTP receiver is a provider for as long as it has a message, whatever else it calls', async () => {
+  const [busy, idle] = [await exchangeOn(system), await exchangeOn(system)];
+  const server = overHttp(system, busy.provider);
+  const receive = (max: number) => server.call('POST', `${busy.path}/receive`, { json: { max } });
+  for (const text of ['one', 'two']) await busy.requester.send(busy.channel, text);
+  const { messages } = (await receive(2)).json;
+  expect(messages).toHaveLength(2);
+  await server.call('POST', `${busy.path}/acknowledge`, { json: { receipts: [messages[0].receipt] } });
+  await receive(1);
+  await overHttp(system, idle.provider).call('POST', `${idle.path}/receive`);
+
+  const codeOf = ({ requester, channel }: typeof busy) =>
+    requester.request(channel, 'Anybody?', { timeoutMs: 500 }).catch((error) => error.code);
+  await eventually(async () => expect(await codeOf(idle)).toBe('no_provider'), 15_000);
+  expect(await codeOf(busy)).toBe('timeout');
+});
+
 test('the reply for a client that has hung up goes to the mailbox', async () => {
   const { requester, provider, channel, path } = await exchangeOn(system);
   const [leaving, left, replies] = [new AbortController(), gate(), await repliesTo(requester)];

@@ -25,6 +25,11 @@ const verdicts = {
 };
 
 export function receivingRoutes({ deliveries, intake, view }: DoorServices): Route[] {
+  /** A receiver counts as a provider between its calls, and for as long as it has messages. */
+  function expectAgain(readerId: number, { lentForMs }: { lentForMs: number }): void {
+    deliveries.providers.expect(readerId, Math.max(lentForMs, betweenCallsMs));
+  }
+
   async function receive(
     caller: Caller,
     channel: string,
@@ -40,7 +45,7 @@ export function receivingRoutes({ deliveries, intake, view }: DoorServices): Rou
       deliveries.providers.expect(readerId, Math.max(0, waitMs) + betweenCallsMs);
       const loan = await deliveries.counters.call(readerId, 'borrow', { ...terms, waitMs }, signal);
       const messages = present(loan, ask.base64);
-      if (messages.length > 0) deliveries.providers.expect(readerId, terms.leaseMs);
+      expectAgain(readerId, loan);
       // A member that changed while it waited may have logged out, so it must ask again.
       const isUnwanted = signal.aborted || view.member(caller.id).version !== memberVersion;
       if (isUnwanted && messages.length > 0)
@@ -67,8 +72,7 @@ export function receivingRoutes({ deliveries, intake, view }: DoorServices): Rou
 
     const settlement = { verdict, claims, reason: body.reason ?? noReason, leaseMs };
     const settled = await deliveries.counters.call(readerId, 'settle', settlement);
-    // A receiver that still has other messages is as much a provider as before.
-    deliveries.providers.expect(readerId, Math.max(settled.lentForMs, betweenCallsMs));
+    expectAgain(readerId, settled);
     const stale = new Set(settled.stale);
     const receipts = given
       .filter((claim) => !claims.includes(claim) || stale.has(claim.sequence))
