@@ -146,9 +146,9 @@ export class Poll {
 
   private tellOfGap(): Promise<void> {
     const { database, view } = this.services;
-    const error = `Entries may be missing: an older page is withheld, on another server, or over ${mostPages} pages back`;
-    const body = { channel: view.channel(this.feed.channelId).name, failures: 0, error };
-    return database.transaction((sql) => this.tell(sql, { type: 'quayside.feed.failing', body }));
+    const reason = `An older page is withheld, on another server, or over ${mostPages} pages back`;
+    const body = { channel: view.channel(this.feed.channelId).name, reason };
+    return database.transaction((sql) => this.tell(sql, { type: 'quayside.feed.gap', body }));
   }
 
   private tell(sql: Sql, notice: Notice): Promise<void> {

@@ -62,6 +62,7 @@ export type PolledFeed = Static<typeof PolledFeed>;
 
 export interface FeedsNotices {
   'quayside.feed.failing': { channel: string; failures: number; error: string };
+  'quayside.feed.gap': { channel: string; reason: string };
   /** `entries` are the ids that the feed gives them. The reason is that of the first. */
   'quayside.feed.rejected': { channel: string; count: number; entries: string[]; reason: string };
 }

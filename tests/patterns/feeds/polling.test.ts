@@ -101,9 +101,8 @@ describe('a polled feed', () => {
       answer(call, call.request.url!.endsWith('older') ? 403 : 200, {}, site.document);
     await poll(atomFeed('<link rel="prev-archive" href="?older"/>', entry(3, 3)));
     expect(await ids()).toEqual(['1', '3']);
-    expect(await nextNotice(publisher, 'quayside.feed.failing')).toMatchObject({
-      failures: 0,
-      error: expect.stringContaining('Entries may be missing'),
+    expect(await nextNotice(publisher, 'quayside.feed.gap')).toMatchObject({
+      reason: expect.stringContaining('An older page is withheld'),
     });
   });
 
