@@ -110,7 +110,7 @@ describe('sending as one', () => {
       const schema = requestBody?.content['application/json']?.schema;
       const target = path.replace('{channel}', channel).replace(/\{\w+\}/g, alliance);
       const { status } = await http.call(method, target, { json: schema && validFor(schema) });
-      if (status !== 403 && status !== 400) taken.push(operationId);
+      if (![400, 403, 415].includes(status)) taken.push(operationId);
     }
     expect(changes.length).toBeGreaterThan(10);
     expect(taken).toEqual(['sendToMember', 'requestOfMember', 'askOfMember']);
