@@ -122,7 +122,6 @@ export class ConnectionPool {
     const { channelMax, stream } = model.connection as unknown as { channelMax: number; stream: Socket };
     gatherFrames(stream);
     // A channel keeps its number until RabbitMQ has confirmed its closing, so half are left spare.
-
     const mostLines = Math.min(channelsPerConnection, Math.ceil(channelMax / 2));
     const connection: Connection = { model, lines: new Set(), opening: 0, mostLines, cut };
     model.on('error', ignore);

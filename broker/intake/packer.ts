@@ -93,21 +93,23 @@ export class Packer {
   }
 
   private async ship(submissions: Submission[], bytes: number): Promise<Outcome[][]> {
-    const { presence } = this.core;
     const { ticket, verdicts } = this.tickets.issue();
-    try {
-      const published = this.publish(ticket, submissions);
-      const prompt = published.then(() => within(presence.isFresh ? promptMs : 0, verdicts, ignore));
-      const outcomes =
-        (await this.underWay(bytes, Promise.race([verdicts, prompt]))) ??
-        // With PostgreSQL away, no verdict will come.
-        (await within(presence.isFresh ? verdictMs : 0, verdicts, ignore));
-      if (outcomes) return outcomes;
+    const published = this.publish(ticket, submissions);
+    const verdictsWithin = async (milliseconds: number): Promise<Outcome[][] | undefined> => {
+      await published;
+      // With PostgreSQL away, none will come.
+      return within(this.core.presence.isFresh ? milliseconds : 0, verdicts, ignore);
+    };
+    const lateOrQueued = async (): Promise<Outcome[][]> => {
+      const late = await verdictsWithin(verdictMs);
+      if (late) return late;
       const outlet = await published;
-      const trusted = (outlet.trusted ??= this.trust(outlet));
-      const queued = (): Outcome[][] =>
-        submissions.map(({ sizes }) => [{ count: sizes.length, status: 'queued' }]);
-      return await Promise.race([verdicts, trusted.then(queued)]);
+      await (outlet.trusted ??= this.trust(outlet));
+      return submissions.map(({ sizes }) => [{ count: sizes.length, status: 'queued' }]);
+    };
+    try {
+      const prompt = await this.underWay(bytes, Promise.race([verdicts, verdictsWithin(promptMs)]));
+      return prompt ?? (await Promise.race([verdicts, lateOrQueued()]));
     } finally {
       this.tickets.cancel(ticket);
     }

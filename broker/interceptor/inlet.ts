@@ -5,7 +5,7 @@ import type { Arrival, Consumer } from '../amqp/consumer.js';
 import type { Publisher } from '../amqp/publisher.js';
 import type { Lease } from '../cluster/lease.js';
 import type { Core } from '../core.js';
-import { probeLabel, type Submission, type SubmissionLabel } from './submission.js';
+import { isFromProducer, probeLabel, type Submission, type SubmissionLabel } from './submission.js';
 
 export interface Incoming extends Parcel<SubmissionLabel, Submission>, Pick<Arrival, 'acknowledge'> {
   /** It shows that whatever was in the queue before it has arrived. */
@@ -73,10 +73,10 @@ export class Inlet {
     try {
       const { label, batches } = decodeParcel<SubmissionLabel, Submission>(unpack(packed));
       const isOwn = label.gateway.id === this.core.presence.self.id && label.epoch === this.lease.epoch;
-      // No earlier run has seen a parcel made during this one, and only producers send anything twice.
+      // No earlier run has seen a parcel made during this one.
       if (isOwn && label.ticket > this.latestTicket) {
         this.latestTicket = label.ticket;
-        for (const submission of batches) submission.isFirstSight = submission.after === undefined;
+        for (const submission of batches) submission.isFirstSight = !isFromProducer(submission);
       }
       this.incoming.push({ label, batches, acknowledge, isOwnProbe: isOwn && batches.length === 0 });
       this.bell.ring();

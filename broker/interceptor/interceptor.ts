@@ -17,7 +17,7 @@ import { Allowance, Portion } from './pace.js';
 import { makePass, type Pass, type Work } from './pass.js';
 import { copyOf, loadPrecedents } from './precedents.js';
 import type { Taker } from './shortcut.js';
-import type { Submission } from './submission.js';
+import { isFromProducer, type Submission } from './submission.js';
 
 export interface Round extends Pick<Pass, 'judgements' | 'plans'> {
   /** Whether more may be due. */
@@ -94,8 +94,8 @@ export class Interceptor {
       const pass = await this.plan(trial, work);
       if (!(await this.commit(pass, trial))) continue;
 
-      for (const { stream, after } of submissions)
-        if (after !== undefined) this.nextNumbers.set(stream, pass.judge.precedents.nextNumbers.get(stream));
+      for (const { stream } of submissions.filter(isFromProducer))
+        this.nextNumbers.set(stream, pass.judge.precedents.nextNumbers.get(stream));
       const released = sum(work.releases.map(({ positions }) => positions.length));
       this.allowance.spend(
         sum(pass.plans.map((plan) => plan.released.filter(({ sequence }) => sequence !== null).length)),

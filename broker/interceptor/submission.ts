@@ -13,6 +13,11 @@ export interface Submission extends Batch {
   isFirstSight?: boolean;
 }
 
+/** Only a producer sends anything twice; any other submission is the whole of its stream. */
+export function isFromProducer({ after }: Submission): boolean {
+  return after !== undefined;
+}
+
 /** The label of a parcel in an owner queue. */
 export interface SubmissionLabel {
   /** Who waits for the verdicts. A parcel with no batches is a probe, and this says whose. */
