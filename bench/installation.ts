@@ -7,6 +7,8 @@ import { connect, type Gateway } from '../sdk/index.js';
 export interface Installation {
   gateway: GatewayProcess;
   admin: Gateway;
+  /** Starts a further gateway, which the caller must stop. */
+  addGateway(): Promise<GatewayProcess>;
   stop(): Promise<void>;
 }
 
@@ -20,7 +22,9 @@ export async function install(servers: Servers, directory: string): Promise<Inst
     QUAYSIDE_SECRET_KEY: randomUUID(),
     QUAYSIDE_OUTBOUND_ALLOW: loopback,
   };
-  const gateway = await startGatewayProcess(settings, join(directory, 'gateway.log'));
+  const addGateway = (): Promise<GatewayProcess> =>
+    startGatewayProcess(settings, join(directory, 'gateway.log'));
+  const gateway = await addGateway();
   const admin = await connect({ url: gateway.url, member: 'admin', password: adminPassword });
-  return { gateway, admin, stop: () => admin.close().then(() => gateway.stop()) };
+  return { gateway, admin, addGateway, stop: () => admin.close().then(() => gateway.stop()) };
 }

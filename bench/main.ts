@@ -9,7 +9,7 @@ import { compareExtensions } from './extensions/compare.js';
 import { install, type Installation } from './installation.js';
 import { measureLists } from './lists/index.js';
 import { compareOutbox } from './outbox.js';
-import { comparePeers, compareShapes, measureHalfLoad } from './peers/compare.js';
+import { compareApart, comparePeers, compareShapes, measureHalfLoad } from './peers/compare.js';
 import { compareRoundTrips } from './round-trips.js';
 import { compareRouting } from './router.js';
 import { measureScale } from './scale.js';
@@ -34,6 +34,7 @@ function suitesOn(
   const options = { rounds, only: values.only, corpus, scratch };
   return {
     peers: () => comparePeers(servers, installation, options),
+    apart: () => compareApart(servers, installation, options),
     shapes: () => compareShapes(servers, installation, options),
     'half-load': () => measureHalfLoad(installation, options),
     http: () => compareHttp(installation, options),

@@ -45,6 +45,8 @@ export type Exit = (
 export interface Variant {
   name?: string;
   hasKeys?: boolean;
+  /** The gateway of the subscribers, if it is not the sender's. */
+  readersAt?: Installation['gateway'];
   prepare?(owner: Gateway, channel: string): Promise<unknown>;
   /** Who sends, and to which channel, unless the owner does to the one that is read. */
   enter?(owner: Gateway, channel: string, url: string): Promise<{ sender?: Gateway; target?: string }>;
@@ -60,14 +62,14 @@ const bySdk: Exit = async (_url, reader, channel, onBody) => {
 
 /** The SDK with its default settings: a channel's owner sends, and each subscriber has its own connection. */
 export function quayside(installation: Installation, variant: Variant = {}): Contender {
-  const member = async (): Promise<Gateway> =>
-    newMember(installation, variant.hasKeys ? await generateKeys() : undefined);
+  const member = async (gateway = installation.gateway): Promise<Gateway> =>
+    newMember({ ...installation, gateway }, variant.hasKeys ? await generateKeys() : undefined);
   return {
     name: variant.name ?? 'Quayside',
     async open(audience) {
       const owner = await member();
       const readers: Gateway[] = [];
-      while (readers.length < audience.subscribers) readers.push(await member());
+      while (readers.length < audience.subscribers) readers.push(await member(variant.readersAt));
       const { url } = installation.gateway;
       const { entrance, exit = bySdk } = variant;
       const stops: (() => Promise<void>)[] = [];

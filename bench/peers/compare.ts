@@ -15,14 +15,15 @@ function row(title: string, differences: Partial<Workload> = {}): Row {
   return { title, workload: { ...stream, ...differences } };
 }
 
+const streams = [row('1 KiB, 1 subscriber'), row('1 KiB, 10 subscribers', { subscribers: 10 })];
+
 export async function comparePeers(
   { amqpUrl }: Servers,
   installation: Installation,
   options: Selection & { scratch: string; corpus?: string },
 ): Promise<void> {
   const rows = [
-    row('1 KiB, 1 subscriber'),
-    row('1 KiB, 10 subscribers', { subscribers: 10 }),
+    ...streams,
     row('64 KiB, 1 subscriber', { bodyBytes: 64 * KiB, inFlight: 100 }),
     row('1 KiB, one at a time', { inFlight: 1 }),
   ];
@@ -60,6 +61,20 @@ export async function compareShapes(
     row('8 MiB, 1 subscriber', { bodyBytes: 8 * MiB, inFlight: 4 }),
   ];
   await printTable('work', [quayside(installation), relay(amqpUrl)], rows, selection);
+}
+
+/** With the subscribers on a second gateway, every parcel goes through their queues. */
+export async function compareApart(
+  { amqpUrl }: Servers,
+  installation: Installation,
+  selection: Selection,
+): Promise<void> {
+  const readersAt = await installation.addGateway();
+  try {
+    await printTable('work', [quayside(installation, { readersAt }), direct(amqpUrl)], streams, selection);
+  } finally {
+    await readersAt.stop();
+  }
 }
 
 /** Sends by the clock, at half the rate that the same run has just reached. */
