@@ -22,7 +22,7 @@ import { AddFeedOffers1798851000005 } from './1798851000005-add-feed-offers.js';
 import { IndexLists1798852000000 } from './1798852000000-index-lists.js';
 import { KeepSoapReplies1798852000010 } from './1798852000010-keep-soap-replies.js';
 import { KeepTotals1798853000000 } from './1798853000000-keep-totals.js';
-import { PlanHoldingOnce1798853000010 } from './1798853000010-plan-holding-once.js';
+import { SteerPlans1798853000010 } from './1798853000010-steer-plans.js';
 
 const migrations = [
   CreateRegistry1798761600000,
@@ -47,7 +47,7 @@ const migrations = [
   IndexLists1798852000000,
   KeepSoapReplies1798852000010,
   KeepTotals1798853000000,
-  PlanHoldingOnce1798853000010,
+  SteerPlans1798853000010,
 ];
 
 /** Brings the database up to date. Gateways that start together take turns, since TypeORM has no lock of its own. */

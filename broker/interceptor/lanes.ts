@@ -100,13 +100,14 @@ export class Lanes {
       `SELECT lane, bool_or(due = 'rows') AS rows, bool_or(due = 'alarms') AS alarms FROM (
          SELECT key AS lane, 'nothing' AS due FROM leases WHERE kind = 'lane' AND gateway_id IS NOT NULL
          UNION ALL SELECT lane, 'rows' FROM channel_heads
-           WHERE channel_id IN (SELECT channel_id FROM pending WHERE due_at <= now() AND sequence IS NULL)
+           WHERE channel_id IN (SELECT channels_with_due_rows())
          UNION ALL SELECT lane, 'alarms' FROM channel_heads JOIN enabled_extensions USING (channel_id)
            WHERE id IN (SELECT enabled_id FROM extension_state WHERE wake_at <= now())
        ) AS work
        WHERE lane NOT IN (SELECT key FROM leases JOIN live_gateways ON id = gateway_id WHERE kind = 'lane' AND id <> $1)
        GROUP BY lane ORDER BY random()`,
       [this.core.presence.self.id],
+      'lanes with work',
     );
     const { database, rabbit } = this.core;
     for (const lane of this.toProve) {

@@ -48,7 +48,6 @@ export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void>
     let offset = starts.get(batch.bodies) ?? (end += batch.bodies.length) - batch.bodies.length;
     starts.set(batch.bodies, offset);
     return batch.sizes.map((size, index) => ({
-      ...terms,
       position: positions?.[index],
       id: messageId(batch, index),
       senderId: batch.senderId,
@@ -60,6 +59,8 @@ export async function insertPending(sql: Sql, waiting: Waiting[]): Promise<void>
       header: headerAt(batch, index),
       size,
       start: (offset += size) - size,
+      // Last, since fields after a spread would cost more than the rest of a row.
+      ...terms,
     }));
   });
   await sql.query(
