@@ -3,8 +3,9 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 export class SteerPlans1798853000010 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
     await runner.query(`
-      -- It is part of every journal commit, and among many channels would be planned anew for each.
-      ALTER FUNCTION hold_channels SET plan_cache_mode = force_generic_plan;
+      -- It is part of every journal commit, and among many channels would be planned anew for each, or read them all.
+      ALTER FUNCTION hold_channels SET plan_cache_mode = force_generic_plan
+        SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off;
 
       -- Between vacuums, most pending rows are dead. Only a plain index scan marks them so, and passes them next time.
       ALTER FUNCTION forget_confirmed SET enable_bitmapscan = off;
@@ -19,7 +20,7 @@ export class SteerPlans1798853000010 implements MigrationInterface {
     await runner.query(`
       DROP FUNCTION channels_with_due_rows;
       ALTER FUNCTION forget_confirmed RESET enable_bitmapscan;
-      ALTER FUNCTION hold_channels RESET plan_cache_mode;
+      ALTER FUNCTION hold_channels RESET ALL;
     `);
   }
 }

@@ -8,11 +8,11 @@ export interface Sql {
 }
 
 /**
- * An array parameter of a named statement. If PostgreSQL saw how short the array is, it would find that planning anew
- * for every run pays, once the tables are large; and that costs more than the run.
+ * A condition that always holds, but makes PostgreSQL expect one row of a list. It then plans a named statement once,
+ * and looks each row up by its index, where it would plan anew for every run or read the whole table.
  */
-export function arraySql(parameter: number, type: 'integer' | 'bigint' | 'text'): string {
-  return `(SELECT $${parameter}::${type}[])::${type}[]`;
+export function asIfOneSql(column: string): string {
+  return `${column} = ${column} + 0`;
 }
 
 /** Whatever the server or the database has as its defaults. */

@@ -1,4 +1,4 @@
-import { arraySql, type Database, type Sql } from '../../platform/database.js';
+import { asIfOneSql, type Database, type Sql } from '../../platform/database.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Lease } from '../cluster/lease.js';
 import type { StoredCursor } from './cursor.js';
@@ -31,18 +31,17 @@ export class CursorWriter {
 
 /** Returns the readers whose cursor was stored: those that have not ended, and whose lease is still held. */
 async function store(sql: Sql, writes: CursorWrite[]): Promise<Set<number>> {
-  const keys = arraySql(2, 'integer');
   const rows = await sql.query<{ id: number }>(
     `WITH held AS (
        SELECT cursor.* FROM json_to_recordset($1) AS cursor (key integer, epoch bigint, "settledThrough" bigint,
          "settledAbove" json, "handedThrough" bigint, failures json, screening json)
-       JOIN leases ON kind = 'reader' AND leases.key = ANY (${keys})
-         AND leases.key = cursor.key AND leases.epoch = cursor.epoch
-       FOR SHARE OF leases)
+       JOIN leases ON kind = 'reader' AND leases.key = cursor.key AND leases.epoch = cursor.epoch
+       WHERE ${asIfOneSql('cursor.key')} FOR SHARE OF leases)
      UPDATE readers SET settled_through = "settledThrough", settled_above = "settledAbove",
        handed_through = "handedThrough", failures = held.failures, screening = held.screening
-     FROM held WHERE id = held.key AND id = ANY (${keys}) AND ended_at IS NULL RETURNING id`,
-    [JSON.stringify(writes), writes.map(({ key }) => key)],
+     FROM held WHERE id = held.key AND ended_at IS NULL RETURNING id`,
+    // In the order in which a change of the registry would lock them.
+    [JSON.stringify(writes.toSorted((a, b) => a.key - b.key))],
     'cursors',
   );
   return new Set(rows.map(({ id }) => id));

@@ -1,4 +1,4 @@
-import { arraySql, type Sql } from '../../platform/database.js';
+import { asIfOneSql, type Sql } from '../../platform/database.js';
 import { coalesce } from '../../sdk/protocol/waiting.js';
 import type { Lease } from '../cluster/lease.js';
 import { entryValues, insertEntriesSql } from '../journal/entry.js';
@@ -21,24 +21,22 @@ const sharedLockWait = '50ms';
 /** SQLSTATEs after which nothing was committed: a lost lease or version, a lock, or faulty data. */
 const refusals = /^(QL|55P03|40P01|2[123])/;
 
-const channelIds = arraySql(3, 'integer');
 // PostgreSQL runs the closing SELECT first, so the locks are held before anything is written.
 const journalSql = `
   WITH entries AS (${insertEntriesSql}),
   moved AS (
-    SELECT * FROM unnest(${channelIds}, ${arraySql(4, 'bigint')}, ${arraySql(5, 'bigint')})
-      AS head (id, last, confirmed)),
+    SELECT * FROM unnest($3::integer[], $4::bigint[], $5::bigint[]) AS head (id, last, confirmed)
+    WHERE ${asIfOneSql('id')}),
   heads AS (
     UPDATE channel_heads SET last_sequence = moved.last, confirmed_through = moved.confirmed
-    FROM moved WHERE channel_id = moved.id AND channel_id = ANY (${channelIds})),
+    FROM moved WHERE channel_id = moved.id),
   keys AS (
     INSERT INTO idempotency_keys (key_hash, message_id, stream, number)
     SELECT * FROM json_to_recordset($6) AS key (hash text, id text, stream text, number bigint)
     ON CONFLICT (key_hash, message_id)
     DO UPDATE SET stream = excluded.stream, number = excluded.number, created_at = now())
   SELECT set_config('lock_timeout', coalesce($11, current_setting('lock_timeout')), true),
-    (SELECT count(hold_lease('lane', key, epoch))
-     FROM unnest(${arraySql(7, 'integer')}, ${arraySql(8, 'bigint')}) AS lease (key, epoch)),
+    (SELECT count(hold_lease('lane', key, epoch)) FROM unnest($7::integer[], $8::bigint[]) AS lease (key, epoch)),
     hold_channels($9, $10), forget_confirmed($3, $5)`;
 
 /** Commits the rounds of a gateway's lanes: at once while there are few, and together when there are many. */
