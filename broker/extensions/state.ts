@@ -47,7 +47,7 @@ export async function storeState(sql: Sql, ledger: Ledger): Promise<boolean> {
   );
   const isTrue = ledger.learn(read, found);
   const values = (isTrue ? ledger.written : []).filter(({ json }) => json !== null);
-  const empty = found.filter((slot) => (isTrue ? ledger.get(slot) : ledger.stored(slot)).json === null);
+  const empty = found.filter((slot) => (isTrue ? ledger.get(slot) : slot).json === null);
   await sql.query(
     `WITH emptied AS (DELETE FROM extension_state WHERE ctid = ANY ($1))
      INSERT INTO extension_state (enabled_id, key, version, json, wake_at)

@@ -1,5 +1,6 @@
-import { createHash, hash, randomBytes } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 
+import { randomToken } from '../../platform/tokens.js';
 import type { Header } from '../../sdk/protocol/header.js';
 
 /*
@@ -15,7 +16,7 @@ let randomText = '';
 
 /** The stream of a message that no producer has numbered. It starts with the time, which keeps the journal's index compact. */
 export function loneStream(): string {
-  if (randomText.length < randomLength) randomText = randomBytes(3000).toString('base64url');
+  if (randomText.length < randomLength) randomText = randomToken(3000);
   const random = randomText.slice(0, randomLength);
   randomText = randomText.slice(randomLength);
   return (

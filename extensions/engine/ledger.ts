@@ -37,7 +37,7 @@ export class Ledger {
   }
 
   /** As PostgreSQL has it, as far as is known. */
-  stored(slot: Slot): Stored {
+  private stored(slot: Slot): Stored {
     return this.known.get(idOf(slot)) ?? absent(slot);
   }
 
